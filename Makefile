@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+FOLDERS := fuzz defeats witnesses suites sandbox
+
+.PHONY: demo test lint bench zoo pins sandbox
+
+demo: sandbox .venv/installed
+	$(BIN)/gate-fuzzing demo; test $$? -eq 2
+
+test: sandbox lint .tools/installed
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/dev-installed build/links
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+sandbox:
+	@sh .ci/need git git
+	@[ "$$(uname)" = Darwin ] || sh .ci/need bwrap bubblewrap
+
+$(BIN)/pip:
+	@sh .ci/need $(PYTHON) python3
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || sh .ci/need - python3-venv
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) --editable .
+	@touch $@
+
+.venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) --editable '.[dev]'
+	@touch $@ .venv/installed
+
+# The real linters and test runners that the tests use as gates.
+.tools/installed: .ci/tools tests/tools-python.txt tests/tools-node.txt | $(BIN)/pip
+	sh .ci/tools
+	@touch $@
+
+# mypy finds a package by its folder's name. Links to whole folders stay right when a file is added.
+build/links:
+	@mkdir -p $@/gate_fuzzing
+	@for name in $(FOLDERS) __init__.py __main__.py py.typed; do ln -s ../../../$$name $@/gate_fuzzing/; done
+
+pins: .venv/dev-installed
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt

@@ -1,0 +1,1 @@
+"""What outlives a run: artifacts, shrinking, replay, RED tests and hardening."""

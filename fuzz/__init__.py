@@ -1,0 +1,1 @@
+"""The search: command line, campaign, adversaries, providers and reports."""

@@ -1,0 +1,79 @@
+"""The entry point: picks a command, imports only that one, and turns trouble into exit code 1."""
+
+import importlib
+import json
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from ..sandbox.errors import SandboxError
+from ..suites.errors import UserError
+from .commands import COMMANDS
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command. Returns 0 for a pass, 2 for a finding and 1 for the tool's own trouble."""
+    args = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        return _dispatch(args)
+    except BaseException as raised:
+        error = _first_leaf(raised)
+        if isinstance(error, BrokenPipeError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 1
+        message = _describe(error)
+        if message is None:
+            if "--json" in args and not isinstance(error, SystemExit):
+                print(json.dumps({"error": f"internal error: {error!r}"}))
+            raise
+    from .safetext import for_terminal
+
+    print(f"gate-fuzzing: {for_terminal(message)}", file=sys.stderr)
+    if "--json" in args:
+        print(json.dumps({"error": message}))
+    return 1
+
+
+def _dispatch(args: list[str]) -> int:
+    module, program = "run", "gate-fuzzing"
+    if args and not args[0].startswith("-"):
+        name, *args = args
+        if name not in COMMANDS:
+            import difflib
+
+            near = difflib.get_close_matches(name, COMMANDS, n=1)
+            hint = f"Did you mean {near[0]!r}?" if near else "See `gate-fuzzing --help`."
+            raise UserError(f"there is no command {name!r}. {hint}")
+        module, program = name.replace("-", "_"), f"gate-fuzzing {name}"
+    command: click.Command = importlib.import_module(f".commands.{module}", __package__).command
+    code = command.main(args, prog_name=program, standalone_mode=False, help_option_names=["-h", "--help"])
+    sys.stdout.flush()
+    return int(code or 0)
+
+
+def _first_leaf(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
+def _describe(error: BaseException) -> str | None:
+    """What to tell the user, or None for a bug, which keeps its traceback."""
+    match error:
+        case UserError() | SandboxError():
+            return str(error)
+        case click.UsageError(ctx=click.Context() as context):
+            return f"{error.format_message()}\nSee `{context.command_path} --help`."
+        case click.ClickException():
+            return error.format_message()
+        case KeyboardInterrupt() | click.Abort():
+            return "interrupted."
+        case OSError():
+            place = f"{error.filename}: " if error.filename else ""
+            return f"{place}{error.strerror or error}. Check the path, its permissions and the free space."
+    return None

@@ -1,0 +1,23 @@
+"""Keeps text from a candidate, model or gate inert when it is printed."""
+
+import re
+
+# Controls other than LF and tab, bidirectional overrides, and bytes that were not UTF-8.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# GitHub's runner obeys `::name` at the start of a line, and `##[name]` anywhere in one.
+_WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*:):|(##)(?=\w*\[)", re.M)
+
+
+def visible(text: str) -> str:
+    """`text` with each control character spelled out, such as `\\x1b`."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def for_terminal(text: str) -> str:
+    """`text` with no terminal escape and no CI workflow command left in it."""
+    return _WORKFLOW_COMMAND.sub(lambda m: f"{m[1]} :" if m[1] else "## ", visible(text))
+
+
+def one_line(text: str) -> str:
+    """As `for_terminal`, for a name or path that must not break its line."""
+    return for_terminal(text.replace("\n", "\\n").replace("\t", "\\t"))

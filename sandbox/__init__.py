@@ -1,0 +1,1 @@
+"""Confined processes and throwaway clones. Knows nothing of gates."""

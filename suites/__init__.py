@@ -1,0 +1,1 @@
+"""What is under test: the suite format, example suites and the packaged gates."""

@@ -1,0 +1,1 @@
+"""The packaged gates. They share no logic with the witnesses that judge them."""
