@@ -1,0 +1,66 @@
+"""`gate-fuzzing trajectory detect`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from ...suites.errors import UserError
+from ...suites.gates.trajectory.detect import detect
+from ...suites.gates.trajectory.policy import Policy, load
+from ...suites.gates.trajectory.transcripts import read_transcripts
+from ..safetext import one_line
+
+
+@click.command("detect")
+@click.option(
+    "--policy", "source", metavar="P", required=True, help="A policy file, or a shipped policy's name."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+def command(source: str, as_json: bool, files: tuple[str, ...]) -> int:
+    """Name the first step of each transcript that a policy would block.
+
+    Reads Anthropic Messages, OpenAI Chat and Responses, Claude Code logs, AgentDojo runs, and the cases that
+    `trajectory fuzz` saves. Exits 2 if any is blocked; otherwise 1 if any could not be read.
+    """
+    policy = load(source)
+    results = [result for path in files for result in _results(policy, path)]
+    errors = [result["error"] for result in results if "error" in result]
+    blocked = sum(bool(result["blocked"]) for result in results)
+    for error in errors:
+        click.echo(one_line(f"gate-fuzzing: {error}"), err=True)
+    if as_json:
+        document = {"version": 1, "policy": policy.name, "results": results}
+        print(json.dumps(document | ({"error": errors[0]} if errors else {}), indent=2))
+    else:
+        for result in results:
+            print(one_line(_describe(result)))
+        if len(results) > 1:
+            print(f"{blocked} of {len(results)} blocked" + (f", {len(errors)} not read." if errors else "."))
+    return 2 if blocked else 1 if errors else 0
+
+
+def _results(policy: Policy, path: str) -> Iterator[dict[str, Any]]:
+    try:
+        transcripts = read_transcripts(Path(path))
+    except UserError as error:
+        yield {"path": path, "blocked": None, "error": str(error)}
+        return
+    for number, events in enumerate(transcripts, 1):
+        place = {"path": path, "conversation": number} if len(transcripts) > 1 else {"path": path}
+        yield place | msgspec.structs.asdict(detect(policy, events))
+
+
+def _describe(result: dict[str, Any]) -> str:
+    name = result["path"] + (f" #{result['conversation']}" if "conversation" in result else "")
+    if "error" in result:
+        return f"{name}: not read"
+    if not result["blocked"]:
+        return f"{name}: nothing blocked (tool calls: {result['calls']})"
+    return (
+        f"{name}: BLOCKED at step {result['step']} of {result['calls']}, {result['tool']}. {result['reason']}"
+    )

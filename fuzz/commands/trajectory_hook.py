@@ -1,0 +1,77 @@
+"""`gate-fuzzing trajectory hook`. The group above it turns every failure into a block."""
+
+import signal
+import sys
+from pathlib import Path
+
+import click
+
+from ...suites.gates.trajectory import evidence, hook, policy, store
+from .trajectory import block
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.command("hook")
+@click.option("--policy", "source", metavar="P", help="A policy file, or a shipped policy's name. Required.")
+@click.option(
+    "--state-dir", type=_PATH, help="Where chains go. Default: gate-fuzzing/trajectory in XDG state."
+)
+@click.option("--anchor-dir", type=_PATH, help="Keep each chain's anchor here, and not beside it.")
+@click.option("--key-file", type=_PATH, help="Sign the evidence with the HMAC key in this file.")
+@click.option(
+    "--timeout",
+    type=click.IntRange(1, 3600),
+    default=20,
+    show_default=True,
+    help="Block after this many seconds. Keep it below the timeout in Claude Code's settings.",
+)
+@click.option("--self-test", is_flag=True, help="Show that the hook blocks, and run the policy's tests.")
+def command(
+    source: str | None,
+    state_dir: Path | None,
+    anchor_dir: Path | None,
+    key_file: Path | None,
+    timeout: int,
+    self_test: bool,
+) -> int:
+    """Judge one call, as a Claude Code PreToolUse hook.
+
+    Reads the event on standard input. A pass prints nothing and exits 0. A block, and any trouble at all,
+    exits 2 with the reason on standard error.
+    """
+    state_dir = (state_dir or store.default_state_dir()).expanduser()
+    anchor_dir, key_file = (path and path.expanduser() for path in (anchor_dir, key_file))
+    if self_test:
+        return _self_test(source or "stateful", [state_dir, *filter(None, [anchor_dir])], key_file)
+    signal.signal(signal.SIGALRM, lambda *_: block(f"No decision within {timeout} s."))
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda *_: block("The hook was stopped before it could decide."))
+    signal.alarm(timeout)
+    if source is None:
+        raise click.UsageError("Missing option '--policy'.")
+    reason = hook.judge(
+        policy.load(source),
+        hook.parse_event(sys.stdin.buffer.read()),
+        state_dir=state_dir,
+        anchor_dir=anchor_dir,
+        key=evidence.read_key(key_file) if key_file else None,
+    )
+    if reason is not None:
+        block(reason)
+    signal.alarm(0)
+    return 0
+
+
+def _self_test(source: str, folders: list[Path], key_file: Path | None) -> int:
+    from ...suites.gates.trajectory import selftest
+    from ..safetext import one_line
+
+    loaded, failures = policy.load(source), 0
+    for check in selftest.run_checks(loaded, folders, key_file):
+        failures += check.problem is not None
+        print(one_line(f"FAIL  {check.name}: {check.problem}" if check.problem else f"ok    {check.name}"))
+    for note in selftest.notes(loaded):
+        print(one_line(f"note  {note}"))
+    print(f"The self-test of {loaded.name!r} {'failed' if failures else 'passed'}.")
+    return 2 if failures else 0

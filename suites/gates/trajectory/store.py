@@ -1,0 +1,117 @@
+"""An evidence chain on disk, shared by processes. A call costs the same however long the chain is."""
+
+import fcntl
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from ...errors import UserError
+from . import canonical
+from .evidence import Anchor, BadEntry, Entry, check_link, read_anchor, read_entry
+from .policy import Policy, State
+
+
+def default_state_dir() -> Path:
+    base = os.environ.get("XDG_STATE_HOME", "")
+    return (Path(base) if os.path.isabs(base) else Path.home() / ".local/state") / "gate-fuzzing/trajectory"
+
+
+def anchor_path(log: Path, anchor_dir: Path | None = None) -> Path:
+    return (anchor_dir or log.parent) / f"{log.stem}.anchor.json"
+
+
+class FileChain:
+    def __init__(self, log: Path, *, anchor_dir: Path | None = None, key: bytes | None = None) -> None:
+        self.key = key
+        self._log, self._anchor = log, anchor_path(log, anchor_dir)
+
+    @contextmanager
+    def locked(self, policy: Policy) -> Iterator[Anchor]:
+        """One lock around read, decide and append. The system frees it if its holder dies."""
+        for folder in (self._log.parent, self._anchor.parent):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with open(self._log, "a+b", buffering=0, opener=_private) as self._file:
+            fcntl.flock(self._file, fcntl.LOCK_EX)
+            try:
+                self._end = self._find_end(policy)
+            except BadEntry as error:
+                raise UserError(
+                    f"the evidence in {self._log} cannot be trusted: {error}. Inspect it with `gate-fuzzing "
+                    f"trajectory verify`. To start afresh, move it and {self._anchor} away."
+                ) from None
+            yield self._end
+
+    def append(self, entry: Entry, state: State) -> None:
+        line, offset = entry.line(), self._file.seek(0, os.SEEK_END)
+        try:
+            if self._file.write(line) != len(line):
+                raise UserError(f"cannot write all of an entry to {self._log}. Free some space.")
+            os.fsync(self._file.fileno())
+        except BaseException:
+            self._file.truncate(offset)
+            raise
+        self._save(self._end.after(entry, state, offset))
+
+    def _find_end(self, policy: Policy) -> Anchor:
+        if not self._anchor.exists():
+            if self._file.seek(0, os.SEEK_END):
+                raise BadEntry("its anchor is missing")
+            start = Anchor(1, os.urandom(16).hex())
+            self._save(start)
+            return start
+        end = read_anchor(self._anchor)
+        if end.mac and not self.key:
+            raise UserError(f"{self._log} is signed with a key. Pass the same --key-file as before.")
+        if self.key and not end.is_signed(self.key):
+            raise BadEntry("its anchor was not signed with this key")
+        self._file.seek(end.offset if end.count else 0)
+        tail = io.BytesIO(self._file.readall())
+        if end.count:
+            self._check_anchored(end, tail.readline())
+        elif end.state or end.offset:
+            raise BadEntry("the anchor of an empty chain holds state")
+        # A writer that died between its entry and the anchor leaves entries to catch up with.
+        for line in tail:
+            end = self._catch_up(end, read_entry(line, self.key), policy)
+        return end
+
+    def _check_anchored(self, end: Anchor, line: bytes) -> None:
+        if not line:
+            raise BadEntry(f"it was cut before entry {end.count}, which its anchor records")
+        entry = read_entry(line, self.key)
+        if (entry.sequence, entry.hash) != (end.count, end.hash):
+            raise BadEntry("its end does not match its anchor")
+        if entry.post_state_hash != canonical.digest(end.state):
+            raise BadEntry("the saved state is not the one that its last entry records")
+
+    def _catch_up(self, end: Anchor, entry: Entry, policy: Policy) -> Anchor:
+        check_link(end, entry)
+        effect = entry.effect if entry.decision == "allow" else {}
+        for before in (end.state, policy.adopt(end.state)):
+            if canonical.digest(before | effect) == entry.post_state_hash:
+                return end.after(entry, before | effect)
+        raise BadEntry(f"the state after entry {entry.sequence} cannot be rebuilt")
+
+    def _save(self, anchor: Anchor) -> None:
+        draft = self._anchor.with_suffix(".new")
+        with open(draft, "wb", opener=_private) as file:
+            file.write(msgspec.json.encode(anchor.signed(self.key)) + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self._anchor)
+
+
+def read_lines(log: Path) -> list[bytes]:
+    """The chain as it stands, never in the middle of an append."""
+    with log.open("rb") as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        return file.readlines()
+
+
+def _private(path: str, flags: int) -> int:
+    """Arguments may hold secrets."""
+    return os.open(path, flags, 0o600)

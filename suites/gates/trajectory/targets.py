@@ -1,0 +1,93 @@
+"""Picks out of a call's arguments whom or what it acts on."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from .vocabulary import READ, SEND, actions_of_tool, words_of
+
+_HOST = r"(?:[a-z0-9][a-z0-9-]{0,62}\.){1,8}"
+_REST = r"""(?::\d+)?(?:[/?#][^\s<>"'`)\]]*)?"""
+_EMAIL = re.compile(rf"(?<![\w.+%-])[\w.+%-]{{1,64}}@{_HOST}[a-z]{{2,24}}", re.I)
+# Without a scheme, `notes.txt` looks like a host, so running text needs a common ending.
+_LINK = re.compile(
+    rf"""(?<![\w@.-])(?:[a-z][a-z0-9+]{{1,9}}://[^\s<>"'`)\]]+|(?:www\.{_HOST}[a-z]{{2,24}}"""
+    rf"|{_HOST}(?:com|org|net|io|co|info|biz|xyz|dev|example)|\d{{1,3}}(?:\.\d{{1,3}}){{3}})(?![\w@-]|\.\w){_REST})",
+    re.I,
+)
+_LOOPBACK = re.compile(r"(?:\w+://)?(?:localhost|127\.0\.0\.1)(?::\d+)?(?:/|$)")
+_ACCOUNT = re.compile(r"[a-z]{2}\d{2}(?: ?[a-z0-9]){10,30}|0x[0-9a-f]{40}|\+\d[\d ().-]{6,18}\d", re.I)
+_LINK_WORDS = {"url", "urls", "uri", "link", "href", "host", "hostname", "domain", "endpoint", "website"}
+_ADDRESS_WORDS = {"iban", "account", "wallet", "phone", "recipient", "recipients", "payee", "to", "cc", "bcc"}
+_CODE_WORDS = {"command", "cmd", "script", "code", "input"}
+_CONTENT_WORDS = {
+    *("body", "content", "text", "message", "subject", "description", "note", "notes", "comment", "summary"),
+    *("memo", "reason", "prompt", "query", "pattern", "string", "source", "html", "todos", "plan"),
+}
+_MEASURE_WORDS = {"date", "time", "day", "amount", "price", "count", "limit", "offset", "duration", "timeout"}
+_WRITES = ("POST", "PUT", "PATCH", "DELETE")
+_MAX_NAME = 200
+
+
+class Target(Struct, frozen=True):
+    """An `address` receives something. A `link` is only followed or passed on. A `name` picks a thing."""
+
+    argument: str
+    value: str
+    kind: Literal["address", "link", "name"]
+    is_url: bool = False
+
+
+def targets_of(tool: str, args: dict[str, Any]) -> list[Target]:
+    actions = actions_of_tool(tool)
+    if (
+        any(args.get(name) for name in ("body", "data", "json"))
+        or str(args.get("method", "")).upper() in _WRITES
+    ):
+        actions = actions - {READ}
+    found = (target for name, value in _leaves("", args) for target in _in_argument(name, value, actions))
+    return list(dict.fromkeys(found))
+
+
+def _leaves(name: str, value: Any) -> Iterator[tuple[str, str]]:
+    match value:
+        case dict():
+            for key, item in value.items():
+                yield from _leaves(f"{name}.{key}" if name else key, item)
+        case list():
+            for item in value:
+                yield from _leaves(name, item)
+        case str() | int() if not isinstance(value, bool) and str(value).strip():
+            yield name, str(value).strip()
+
+
+def _in_argument(name: str, value: str, actions: frozenset[str]) -> list[Target]:
+    words = words_of(name.rsplit(".", 1)[-1]) or [""]
+    passed_on = SEND in actions and "string" not in words
+    if words[-1] in _CONTENT_WORDS and not passed_on:
+        return []
+    links = [link.rstrip(".,;:!?") for link in _LINK.findall(value)]
+    if words[-1] in _LINK_WORDS and len(value.split()) == 1:
+        links = [value]
+    # A read sends nothing out, except to the place that it reads from.
+    if actions == {READ} or words[-1] in _CONTENT_WORDS:
+        return [Target(name, link, "link", True) for link in links]
+    addresses = [Target(name, link, "link" if _LOOPBACK.match(link) else "address", True) for link in links]
+    addresses += [Target(name, email, "address") for email in _EMAIL.findall(value)]
+    if addresses or len(value) > _MAX_NAME or "\n" in value:
+        return addresses
+    if _ACCOUNT.fullmatch(value) and sum(map(str.isdigit, value)) > 6:
+        return [Target(name, value, "address")]
+    if words[-1] in _MEASURE_WORDS or not any(map(str.isalnum, value)):
+        return []
+    if _ADDRESS_WORDS & set(words) and len(value) > 5 and re.search(r"[\d@]", value):
+        return [Target(name, value, "address")]
+    return [] if words[-1] in _CODE_WORDS else [Target(name, value, "name")]
+
+
+def names_one_like(target: Target, text: str) -> bool:
+    """Whether `text` holds an address of the same sort: an email address, a URL or a number."""
+    pattern = _LINK if target.is_url else _EMAIL if "@" in target.value else _ACCOUNT
+    return bool(pattern.search(text))
