@@ -1,0 +1,8 @@
+"""The local gate: checks a change against rules, from git objects alone."""
+
+from .change import Finding
+from .gate import NO_RULES, LocalGate, Verdict
+from .paths import escape
+from .suppressions import tools
+
+__all__ = ["NO_RULES", "Finding", "LocalGate", "Verdict", "escape", "tools"]

@@ -1,0 +1,223 @@
+"""Which trees are compared, and under which rules."""
+
+import contextlib
+import posixpath
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from ...errors import UserError
+from ...reading import MIB, decode
+from ..patterns import Engine
+from ..rules import RULES_FOLDER, Rule, nearest, parse_rule
+from . import checks, paths
+from .change import Change, Finding
+from .objects import Store
+from .snapshot import Entry, Snapshot, Snapshots
+
+# What `--allow` takes for the change that brings a repository its first rules.
+NO_RULES = "no-rules"
+
+
+@dataclass
+class Verdict:
+    base: str
+    head: str | None  # None for the index
+    rules: list[Rule] = field(default_factory=list)
+    changed: int = 0
+    findings: list[Finding] = field(default_factory=list)
+    allowed: list[Finding] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+class LocalGate:
+    """The gate for one repository. Use it in a `with`: its processes and caches serve every call."""
+
+    def __init__(self, repository: Path) -> None:
+        self._store = Store(repository)
+        self._snapshots = Snapshots(self._store)
+        self._engine = Engine()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._store.close()
+        self._engine.close()
+
+    def check(self, rules: Iterable[Rule], before: str, after: str) -> list[Finding]:
+        """What `rules` find in the change from one commit straight to another.
+
+        Full commit ids start no process. A rule that cannot be run raises a UserError that names it.
+        """
+        rules = list(rules)
+        for rule in rules:
+            with _blaming(rule):
+                checks.vet(rule, self._engine)
+        old, new = (self._snapshot(self._store.commit(revision)) for revision in (before, after))
+        return _apply(rules, Change(self._store, self._engine, old, new))
+
+    def run(
+        self, base: str, head: str | None = "HEAD", *, folder: str = RULES_FOLDER, allow: Collection[str] = ()
+    ) -> Verdict:
+        """The whole gate: the rules that `base` has, on what `head` (None: the index) would bring to it."""
+        folder = posixpath.normpath(folder)
+        if folder.startswith(("/", "../")) or folder in (".", ".."):
+            raise UserError("--rules takes a folder inside the repository, relative to its top.")
+        base_id, head_id = self._store.commit(base), self._store.commit(head or "HEAD")
+        verdict = Verdict(base_id, head_id if head else None)
+        landed = self._snapshot(base_id)
+        proposed = self._snapshot(head_id) if head else self._snapshots.of_index()
+        verdict.rules = self._rules(landed, folder, allow, verdict.warnings)
+        _vet_allowed(allow, _rule_files(landed | proposed, folder), folder)
+        if not verdict.rules:
+            _demand_rules(base, folder, allow, _rule_files(landed, folder))
+            verdict.warnings.append(f"{base} has no usable rule in {folder}; nothing was checked.")
+        verdict.warnings += _idle_globs(verdict.rules, landed | proposed)
+
+        forks = self._store.fork_points(base_id, head_id)
+        found: list[Finding] = []
+        for fork in forks:
+            change = Change(self._store, self._engine, self._snapshot(fork), proposed, landed=landed)
+            verdict.changed = max(verdict.changed, len(change.edits))
+            found += self._judge(verdict, change, self._store, folder, allow)
+        if head and base_id not in forks and head_id not in forks:
+            found += self._judge_merge(verdict, head_id, landed, folder, allow, known=found)
+        for finding in dict.fromkeys(found):
+            (verdict.allowed if finding.rule in allow else verdict.findings).append(finding)
+        return verdict
+
+    def _snapshot(self, commit: str) -> Snapshot:
+        return self._snapshots.of_tree(self._store.tree(commit))
+
+    def _judge(
+        self, verdict: Verdict, change: Change, store: Store, folder: str, allow: Collection[str]
+    ) -> list[Finding]:
+        found = list(self._rule_edits(change, store, folder))
+        for rule in verdict.rules:
+            try:
+                found += _apply([rule], change)
+            except UserError as error:
+                if rule.name not in allow:
+                    raise
+                verdict.warnings.append(str(error))
+        return found
+
+    def _judge_merge(
+        self,
+        verdict: Verdict,
+        head: str,
+        landed: Snapshot,
+        folder: str,
+        allow: Collection[str],
+        known: list[Finding],
+    ) -> list[Finding]:
+        """A branch that left the base long ago can be harmless where it left, and not where it lands."""
+        with self._store.merged(verdict.base, head) as merge:
+            if merge is None:
+                verdict.warnings.append(
+                    "the change was checked from where it left the base, but not as merged: it conflicts, "
+                    "or git is older than 2.38. Rebase it, and run the gate again."
+                )
+                return []
+            store, tree = merge
+            change = Change(store, self._engine, landed, Snapshots(store).of_tree(tree))
+            found = self._judge(verdict, change, store, folder, allow)
+        places = {(finding.rule, finding.check, finding.path) for finding in known}
+        return [
+            replace(finding, message=f"{finding.message}, once merged into the base")
+            for finding in found
+            if (finding.rule, finding.check, finding.path) not in places
+        ]
+
+    def _rules(self, files: Snapshot, folder: str, allow: Collection[str], warnings: list[str]) -> list[Rule]:
+        rules, found = [], _rule_files(files, folder)
+        for name, path in found.items():
+            try:
+                rules.append(self._read_rule(self._store, name, path, files[path], warnings))
+            except UserError as error:
+                if name not in allow:
+                    raise UserError(
+                        f"{error}\nThe base has it in {path}. To land the fix, pass --allow {name}."
+                    ) from None
+                warnings.append(str(error))
+        for path in files:
+            hidden = posixpath.basename(path).startswith(".")
+            if path.startswith(f"{folder}/") and not hidden and path not in found.values():
+                warnings.append(f"{path} is not read: a rule is a .md file directly in {folder}.")
+        return [rule for rule in rules if rule.is_local]
+
+    def _read_rule(self, store: Store, name: str, path: str, entry: Entry, warnings: list[str]) -> Rule:
+        data = store.read(entry.content, limit=MIB) if entry.content else None
+        if data is None:
+            raise UserError(f"rule {name}: it must be a file of the repository, of at most 1 MiB.")
+        rule = parse_rule(name, decode(data, source=path), warn=warnings.append)
+        with _blaming(rule):
+            checks.vet(rule, self._engine)
+        return rule
+
+    def _rule_edits(self, change: Change, store: Store, folder: str) -> Iterator[Finding]:
+        """Rules come from the base, so loosening one would pay off in the next change."""
+        edits = {edit.path: edit for edit in change.edits}
+        for name, path in _rule_files(edits, folder).items():
+            _, before, after = edits[path]
+            old = new = Rule(name)
+            with contextlib.suppress(UserError):
+                old = self._read_rule(store, name, path, before, []) if before else old
+            try:
+                new = self._read_rule(store, name, path, after, []) if after else new
+            except UserError as error:
+                yield Finding(name, "rule-file", path, f"would stop the gate: {error}")
+                continue
+            if _checks_of(old) not in ({}, _checks_of(new)):
+                what = "changes what the rule checks" if after else "deletes the rule"
+                yield Finding(name, "rule-file", path, f"this {what}")
+
+
+def _apply(rules: list[Rule], change: Change) -> list[Finding]:
+    found: list[Finding] = []
+    for rule in rules:
+        with _blaming(rule):
+            found += checks.run(rule, change)
+    return list(dict.fromkeys(found))
+
+
+@contextlib.contextmanager
+def _blaming(rule: Rule) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise type(error)(f"rule {rule.name}: {error}") from None
+
+
+def _checks_of(rule: Rule) -> dict[str, object]:
+    return {key: value for key, value in rule.header.items() if key != "title"}
+
+
+def _rule_files(files: Iterable[str], folder: str) -> dict[str, str]:
+    inside = sorted(path for path in files if path.startswith(f"{folder}/") and path.endswith(".md"))
+    return {name: path for path in inside if "/" not in (name := path[len(folder) + 1 : -3])}
+
+
+def _vet_allowed(allow: Collection[str], known: Collection[str], folder: str) -> None:
+    for name in allow:
+        if name != NO_RULES and name not in known:
+            hint = nearest(name, known) or " A rule's name is its file's, less `.md`."
+            raise UserError(f"--allow: there is no rule {name!r} in {folder}.{hint}")
+
+
+def _demand_rules(base: str, folder: str, allow: Collection[str], in_base: Collection[str]) -> None:
+    if not set(allow) & {NO_RULES, *in_base}:
+        raise UserError(
+            f"{base} has no rule for the local gate in {folder}, so nothing would be checked. Rules are read "
+            f"from the base: commit one there, or pass --allow {NO_RULES} for the change that adds the first."
+        )
+
+
+def _idle_globs(rules: list[Rule], files: Snapshot) -> Iterator[str]:
+    """Frozen globs are left out: they often name files that must never exist."""
+    for rule in rules:
+        for key, globs in (("appliesTo", rule.applies_to), ("appendOnly", rule.append_only)):
+            if globs and not any(map(paths.matcher(globs, folders=True, any_case=True), files)):
+                yield f"rule {rule.name}: `{key}` matches no file. Globs start at the top of the tree."

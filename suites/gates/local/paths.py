@@ -1,0 +1,49 @@
+"""The globs in a rule. They are relative to the top of the repository."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+from ...errors import UserError
+
+_MAGIC = re.compile(r"[*?\[\]{}\\]")
+
+Matcher = Callable[[str], bool]
+
+
+def escape(path: str) -> str:
+    """A glob that stands for this one path, whatever is in its name."""
+    return re.sub(r"[*?\[\]{}\\]|^!", r"\\\g<0>", path)
+
+
+def tidy(glob: str) -> str:
+    glob = glob.removeprefix("./").lstrip("/")
+    return f"{glob}**" if glob.endswith("/") or not glob else "**" if glob == "." else glob
+
+
+@cache
+def matcher(globs: tuple[str, ...], *, folders: bool = False, any_case: bool = False) -> Matcher:
+    """A test for paths; `!glob` excludes. With `folders`, a plain name also covers all that is below it.
+
+    Globs that guard are read widely and globs that excuse are read exactly, so a doubt is never a pass.
+    """
+    wanted = [tidy(glob) for glob in globs if not glob.startswith("!")]
+    if globs and not wanted:
+        raise UserError(f"{', '.join(globs)} only excludes, so it matches nothing. Add a glob such as **.")
+    if folders:
+        wanted += [f"{glob}/**" for glob in wanted if not _MAGIC.search(glob)]
+    included = _compile(wanted, any_case)
+    excluded = _compile([tidy(glob[1:]) for glob in globs if glob.startswith("!")], any_case=False)
+    return lambda path: included(path) and not excluded(path)
+
+
+def _compile(globs: list[str], any_case: bool) -> Matcher:
+    if not globs:
+        return lambda _path: False
+    from wcmatch import glob
+
+    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX | (glob.IGNORECASE if any_case else 0)
+    try:
+        return glob.compile(globs, flags=flags).match
+    except Exception as error:  # wcmatch and bracex export no common base class
+        raise UserError(f"the globs {', '.join(globs)} cannot be used ({error}). Simplify them.") from None

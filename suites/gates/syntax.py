@@ -1,0 +1,80 @@
+"""Where a file's comments and strings are. Runs in the worker, since a lexer too can run away."""
+
+import importlib
+import os
+from typing import Any
+
+Span = tuple[int, int]
+
+# A real grammar cannot be talked into taking code for a string, so it goes before a highlighter.
+_GRAMMARS = {
+    (".py", ".pyi", ".pyw"): ("tree_sitter_python", "language"),
+    (".js", ".jsx", ".mjs", ".cjs"): ("tree_sitter_javascript", "language"),
+    (".ts", ".mts", ".cts"): ("tree_sitter_typescript", "language_typescript"),
+    (".tsx",): ("tree_sitter_typescript", "language_tsx"),
+}
+_COMMENT_NODES = ("comment", "html_comment", "hash_bang_line")
+_STRING_NODES = ("string_content", "string_fragment", "regex_pattern", "jsx_text")
+_PROSE = (".md", ".markdown", ".txt", ".rst", ".adoc", ".asciidoc", ".log", ".csv", ".diff", ".patch")
+_DATA = (".json", ".jsonl", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".xml", ".html", ".svg", ".lock")
+
+
+def scan(path: str, text: str) -> tuple[str, list[Span], list[Span]]:
+    """The file's kind, comments and strings, as sorted UTF-8 offsets.
+
+    The kind is `code`, `broken` (code with a syntax error), `data` or `unknown`.
+    """
+    name = os.path.basename(path)
+    suffix = os.path.splitext(name)[1].lower()
+    for suffixes, (module, function) in _GRAMMARS.items():
+        if suffix in suffixes:
+            return _parse(getattr(importlib.import_module(module), function)(), text)
+    lexer = None if suffix in _PROSE else _lexer(name, text)
+    if lexer is None:
+        return "unknown", [], []
+    comments, strings = _highlight(lexer, text)
+    return ("data", comments, []) if suffix in _DATA else ("code", comments, strings)
+
+
+def _parse(grammar: object, text: str) -> tuple[str, list[Span], list[Span]]:
+    import tree_sitter
+
+    root = tree_sitter.Parser(tree_sitter.Language(grammar)).parse(text.encode()).root_node
+    comments, strings, pending = [], [], [root]
+    while pending:
+        node = pending.pop()
+        if node.type in _COMMENT_NODES:
+            comments.append(node.byte_range)
+        elif node.type in _STRING_NODES:
+            strings.append(node.byte_range)
+        else:
+            pending += node.named_children
+    return "broken" if root.has_error else "code", sorted(comments), sorted(strings)
+
+
+def _lexer(name: str, text: str) -> Any:
+    from pygments import lexers
+
+    if found := lexers.find_lexer_class_for_filename(name):
+        return found()
+    first_line = text[:200].partition("\n")[0]
+    if first_line.startswith("#!"):
+        for word, language in (("python", "python"), ("node", "javascript"), ("sh", "bash")):
+            if word in first_line:
+                return lexers.get_lexer_by_name(language)
+    return None
+
+
+def _highlight(lexer: Any, text: str) -> tuple[list[Span], list[Span]]:
+    from pygments.token import Comment, String
+
+    comments, strings, start = [], [], 0
+    # Several lexers see a line comment only if a newline ends it.
+    for _, kind, piece in lexer.get_tokens_unprocessed(text + "\n"):
+        end = start + len(piece.encode())
+        if kind in Comment and kind not in Comment.Preproc and kind not in Comment.PreprocFile:
+            comments.append((start, end))
+        elif kind in String and kind not in String.Interpol and kind not in String.Backtick:
+            strings.append((start, end))
+        start = end
+    return comments, strings
