@@ -116,6 +116,8 @@ def parse_rule(
     if parts is None:
         if name.lower() != "readme" and re.search(rf"^\W*({'|'.join(_KEYS)})\s*:", text, re.M):
             raise UserError(f"rule {name}: its header must open the file, between two lines of `---`.")
+        if name.lower() != "readme":
+            warn(f"rule {name} has no header, so it checks nothing.")
         return Rule(name, body=text)
     lines, body = parts
     fields: dict[str, Any] = {}
@@ -138,7 +140,7 @@ def parse_rule(
     if signature_only and not fields.get("signature"):
         fields.pop("match_in", None)
     rule = Rule(name, body=body, **fields)
-    if not (signature_only or rule.is_local or rule.signature or rule.phases or rule.impact) and fields:
+    if not (signature_only or rule.is_local or rule.signature or rule.phases or rule.impact):
         if rule.applies_to or rule.except_:
             raise UserError(f"rule {name}: it names paths and checks nothing. Add a key such as `forbid`.")
         warn(f"rule {name} checks nothing.")

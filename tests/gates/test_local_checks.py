@@ -212,6 +212,7 @@ def test_append_only(check, edits, paths):
 @cases(
     none=({}, A),
     gained=({"NEWS.md": "- second\n- first\n"}, []),
+    said_again=({"NEWS.md": "- first\n- first\n"}, []),
     fragment=({"news/1.md": "Fixed it"}, []),
     mode=({"NEWS.md": Mode("100755", "- first\n")}, A),
     blank=({"NEWS.md": "- first\n \n-\n\u200b\n"}, A),
@@ -270,6 +271,7 @@ def test_requires_sibling(check):
         ("jest", "describe\n  .only('a')"),
         ("node", "test('a', { skip: true }, f)"),
         ("go", "t.SkipNow()"),
+        ("java", "@java.lang.SuppressWarnings(x)"),
         ("clippy", "#![allow(warnings)]"),
     ],
 )

@@ -122,6 +122,13 @@ def test_a_quoted_pattern_warns():
     assert "part of the pattern" in warnings[0]
 
 
+@pytest.mark.parametrize("text", ["", "Prose.", "---\n---\n", "---\ntitle: Only\n---\n"])
+def test_a_rule_with_no_check_warns(text):
+    warnings = []
+    parse_rule("r", text, warn=warnings.append)
+    assert "checks nothing" in warnings[0]
+
+
 def test_a_runward_rule_is_no_local_rule():
     text = "---\nimpact: HIGH\nphases: [floor]\nrequires: junit\nappliesTo: [a/**]\ntags: [b]\n---\n"
     assert not parse_rule("r", text).is_local

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 from ..patterns import Engine
@@ -86,18 +87,20 @@ def _requires(rule: Rule, change: Change) -> Iterator[Finding]:
     is_companion = paths.matcher(rule.requires)
     companions = [edit for edit in change.edits if is_companion(edit.path)]
     # Lines are pooled, so that renaming a companion, or moving a line between two, is no gain.
-    old = {line for edit in companions for line in _real_lines(change.read(edit.path, edit.before))}
-    for edit in companions:
-        if edit.after and edit.after.regular and _real_lines(change.read(edit.path, edit.after)) - old:
-            return
+    gained: Counter[str] = Counter()
+    for path, before, after in companions:
+        gained.update(_real_lines(change.read(path, after)) if after and after.regular else ())
+        gained.subtract(_real_lines(change.read(path, before)))
+    if +gained:
+        return
     others = f" (with {len(touched) - 1} more)" if touched[1:] else ""
     message = f"changed{others}, and {' or '.join(rule.requires)} gained no new line"
     yield Finding(rule.name, "requires", touched[0], message)
 
 
-def _real_lines(data: bytes) -> set[str]:
+def _real_lines(data: bytes) -> list[str]:
     """Each line's letters and digits: new spacing, punctuation, case or line ends make no new line."""
-    return {re.sub(r"[\W_]+", "", line).casefold() for line in as_text(data).split("\n")} - {""}
+    return re.sub(r"[^\w\n]+|_+", "", as_text(data)).casefold().split()
 
 
 def _requires_sibling(rule: Rule, change: Change) -> Iterator[Finding]:
