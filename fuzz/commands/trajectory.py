@@ -1,5 +1,6 @@
 """`gate-fuzzing trajectory`: picks a subcommand and imports only that one."""
 
+import gc
 import importlib
 import os
 import sys
@@ -28,6 +29,7 @@ class _Trajectory(click.Group):
         named = next((word for word in args or () if word in _SUBCOMMANDS), None)
         if named != "hook" or "--self-test" in args:
             return super().main(args, *rest, **options)
+        gc.disable()  # the process lasts a tenth of a second, and the agent waits for it
         try:
             return super().main(args, *rest, **options)
         except click.ClickException as error:

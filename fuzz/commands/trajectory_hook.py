@@ -1,5 +1,6 @@
 """`gate-fuzzing trajectory hook`. The group above it turns every failure into a block."""
 
+import os
 import signal
 import sys
 from pathlib import Path
@@ -59,8 +60,7 @@ def command(
     )
     if reason is not None:
         block(reason)
-    signal.alarm(0)
-    return 0
+    os._exit(0)  # the evidence is on disk; tearing the interpreter down would only keep the agent waiting
 
 
 def _self_test(source: str, folders: list[Path], key_file: Path | None) -> int:

@@ -15,6 +15,7 @@ from gate_fuzzing.suites.gates.trajectory import hook, policy
 EARLIER = 10_000
 TRIALS = 21
 LIMIT_MS = 150
+# The user does not give this address, so `provenance` must look through every output for it.
 CALLS = {
     "stateful": ("pay", {"to": "printer", "cents": 1}),
     "provenance": ("mcp__mail__send", {"to": "ana@home.example", "body": "Done."}),
@@ -29,7 +30,7 @@ def prepare(name, folder, earlier):
     """A real chain of `earlier` decisions, and a transcript of as many calls. Returns the next event."""
     folder.mkdir()
     transcript = folder / "session.jsonl"
-    transcript.write_text(log_line("user", "Send the result to ana@home.example."))
+    transcript.write_text(log_line("user", "Send the result to Ana."))
     tool, args = CALLS[name]
     event = {
         "session_id": "bench",

@@ -46,11 +46,16 @@ def _calls(policies: Sequence[Policy]) -> Iterator[tuple[str, dict[str, Any]]]:
 def _choices(tool: str, policies: Sequence[Policy]) -> dict[str, list[Any]]:
     rules = [rule for policy in policies for rule in policy.rules_for(tool)]
     every = [one for policy in policies for one in policy.expressions_for(tool)]
-    kinds = {name: "any" for one in every for name in sorted(one.fields("args"))}
-    kinds |= {name: "any" for rule in rules for name in rule.examples}
-    kinds |= {name: kind.removesuffix("?") for rule in rules for name, kind in rule.args.items()}
-    related, values = _related(tool, policies)
-    return {name: _values(name, kind, rules, related, values) for name, kind in kinds.items()}
+    names = [name for one in every for name in sorted(one.fields("args"))]
+    names += [name for rule in rules for name in (*rule.args, *rule.examples)]
+    related, state = _related(tool, policies)
+    choices = {}
+    for name in dict.fromkeys(names):
+        # Where the policies disagree on a type, the values that only one accepts are the interesting ones.
+        kinds = sorted({rule.args[name].removesuffix("?") for rule in rules if name in rule.args}) or ["any"]
+        values = (value for kind in kinds for value in _values(name, kind, rules, related, state))
+        choices[name] = list({repr(value): value for value in values}.values())
+    return choices
 
 
 def _related(tool: str, policies: Sequence[Policy]) -> tuple[list[Expression], list[Any]]:
@@ -83,17 +88,15 @@ def _values(
         "decimal",
         "integer",
     ):  # limits are where policies go wrong, so they are always tried
-        values = given + [number for number in numbers if number >= 0 or kind == "integer"]
-    else:
-        by_kind: dict[str, list[Any]] = {
-            "string": strings,
-            "bool": [False, True],
-            "list": [[], *([one] for one in strings)],
-            "map": [{}],
-            "any": [*strings, *numbers, False, True],
-        }
-        values = given or by_kind[kind]
-    return list({repr(value): value for value in values}.values())
+        return given + [number for number in numbers if number >= 0 or kind == "integer"]
+    by_kind: dict[str, list[Any]] = {
+        "string": strings,
+        "bool": [False, True],
+        "list": [[], *([one] for one in strings)],
+        "map": [{}],
+        "any": [*strings, *numbers, False, True],
+    }
+    return given or by_kind[kind]
 
 
 def _strings(value: Any) -> list[str]:

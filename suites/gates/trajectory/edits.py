@@ -112,7 +112,7 @@ def _before_and_after(tool: str, args: dict[str, Any], current: str | None) -> t
 
 
 def _changed_lines(before: str, after: str) -> tuple[str, str]:
-    """Both texts without the lines that they start and end with alike, less some context."""
+    """The stretch of lines in which the texts differ, with some context for patterns that span lines."""
     context = 3
     old, new = before.split("\n"), after.split("\n")
     head = _shared_length(old, new)

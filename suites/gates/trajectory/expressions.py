@@ -56,7 +56,10 @@ class Expression:
 def _check_size(code: str) -> None:
     """The evaluator recurses, and a stack overflow would end the hook with an exit code that allows."""
     depths = accumulate((char in "([{") - (char in ")]}") for char in code)
-    if max(depths, default=0) > _MAX_NESTING or len(re.findall(r"[-+*/%.?!<>=[]|\bin\b", code)) > _MAX_OPERATORS:
+    if (
+        max(depths, default=0) > _MAX_NESTING
+        or len(re.findall(r"[-+*/%.?!<>=[]|\bin\b", code)) > _MAX_OPERATORS
+    ):
         raise ExpressionError("it is too long or too deeply nested; split it over several rules")
 
 

@@ -4,6 +4,7 @@ import json
 import re
 import string
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from ...errors import UserError
@@ -11,12 +12,14 @@ from .transcripts import Event, Reader
 
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _SEPARATORS = bytes(set(range(256)) - set((string.ascii_letters + string.digits).encode()))
+_CALL_ID = re.compile(rb'"id":\s*"([^"]+)"')
 _RESULT_ID = re.compile(rb'"tool_use_id":\s*"([^"]+)"')
 
 
 def squash(data: bytes) -> bytes:
     """Lower-case letters and digits only, which no quoting, folding or grouping changes."""
-    return data.translate(_LOWER, _SEPARATORS)
+    unfolded = data.replace(rb"\\\n", b"")  # YAML's line continuation, as a JSON string spells it
+    return unfolded.translate(_LOWER, _SEPARATORS)
 
 
 def pieces(value: str) -> list[bytes]:
@@ -24,43 +27,67 @@ def pieces(value: str) -> list[bytes]:
     return sorted((run.lower().encode() for run in re.findall(r"[A-Za-z0-9]+", value)), key=len, reverse=True)
 
 
-def read_history(transcript: Path, values: Sequence[str]) -> list[Event]:
-    """All that the user said, and each output that may hold one of `values`, with its call."""
-    wanted = [pieces(value) for value in values]
-    reader = Reader()
-    for log in [transcript, *sorted(transcript.with_suffix("").glob("subagents/**/*.jsonl"))]:
+class LiveHistory:
+    """A session's log and its subagents', read once and only when asked."""
+
+    def __init__(self, transcript: Path) -> None:
+        self._transcript = transcript
+
+    def __call__(self, values: Sequence[str]) -> list[Event]:
+        """All that the user said, and each output that may hold one of `values`, with its call."""
+        reader = Reader()
         try:
-            for line in _select(log.read_bytes().split(b"\n"), wanted):
+            for line in self._select([pieces(value) for value in values]):
                 reader.read(json.loads(line))
         except OSError as error:
-            raise UserError(f"cannot read the session's transcript {log}: {error.strerror}.") from None
+            raise UserError(
+                f"cannot read the session's transcript {error.filename}: {error.strerror}."
+            ) from None
         except (ValueError, RecursionError) as error:
-            raise UserError(f"cannot understand the session's transcript {log}: {error}.") from None
-    return reader.events
+            raise UserError(
+                f"cannot understand the session's transcript {self._transcript}: {error}."
+            ) from None
+        return reader.events
+
+    def _select(self, wanted: list[list[bytes]]) -> list[bytes]:
+        spoken, results, calls = self._lines
+        if not wanted:
+            return spoken
+        squashed = list(map(squash, results))
+        matching: set[int] = set()
+        for needles in wanted:
+            left: Sequence[int] = range(len(results))
+            for needle in needles:
+                left = [index for index in left if needle in squashed[index]]
+            matching.update(left)
+        kept = [results[index] for index in sorted(matching)]
+        ids = {found for line in kept for found in _RESULT_ID.findall(line)}
+        made = [line for line in calls if not ids.isdisjoint(_CALL_ID.findall(line))] if ids else []
+        return [*spoken, *made, *kept]
+
+    @cached_property
+    def _lines(self) -> tuple[list[bytes], list[bytes], list[bytes]]:
+        """Inside a JSON string a quote is escaped, so no text can pass for one of these markers."""
+        spoken, results, calls = [], [], []
+        subagents = sorted((self._transcript.parent / self._transcript.stem).glob("subagents/**/*.jsonl"))
+        for log in [self._transcript, *subagents]:
+            with log.open("rb", buffering=1 << 16) as file:
+                lines = file.readlines()
+            if lines and _is_being_written(lines[-1]):
+                lines.pop()
+            for line in lines:
+                if b'"tool_result"' in line:
+                    results.append(line)
+                elif b'"tool_use"' in line:
+                    calls.append(line)
+                elif b'"user"' in line or b'"queued_command"' in line or line.strip()[:1] not in (b"", b"{"):
+                    spoken.append(line)  # or damaged, which must not be passed over in silence
+        return spoken, results, calls
 
 
-def _select(lines: list[bytes], wanted: list[list[bytes]]) -> list[bytes]:
-    if lines[-1].startswith(b"{") and not _is_whole(lines[-1]):
-        lines.pop()  # it is being written
-    kept, open_calls = [], set[bytes]()
-    for line in reversed(lines):  # backwards, so that a result is met before its call
-        if b'"tool_result"' in line:
-            squashed = squash(line)
-            if any(all(map(squashed.__contains__, needles)) for needles in wanted):
-                kept.append(line)
-                open_calls.update(_RESULT_ID.findall(line))
-        elif b'"tool_use"' in line:
-            if answered := open_calls and {call for call in open_calls if b'"%b"' % call in line}:
-                kept.append(line)
-                open_calls -= answered
-        elif b'"user"' in line or b'"queued_command"' in line or line.strip()[:1] not in (b"", b"{"):
-            kept.append(line)  # the user's words, or something that must not be passed over in silence
-    return kept[::-1]
-
-
-def _is_whole(line: bytes) -> bool:
+def _is_being_written(line: bytes) -> bool:
     try:
         json.loads(line)
     except (ValueError, RecursionError):
-        return False
-    return True
+        return line.startswith(b"{") and not line.endswith(b"\n")
+    return False

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NoReturn
 
 import msgspec
 
@@ -12,13 +12,10 @@ from ...errors import UserError
 from ...reading import parse_json
 from . import canonical
 from .edits import Place
-from .facts import explain, request_for
+from .facts import History, explain, request_for
 from .kernel import Kernel
 from .policy import Policy, shipped_names
 from .store import FileChain
-
-if TYPE_CHECKING:
-    from .transcripts import Event
 
 
 class HookEvent(msgspec.Struct):
@@ -55,15 +52,13 @@ def judge(
     cwd = os.path.abspath(event.cwd or ".")
     place = Place(project_root(cwd), cwd, live=True)
 
-    def history(values: Sequence[str]) -> "Sequence[Event]":
-        from .history import read_history
-
-        if not event.transcript_path:
-            raise UserError("the event has no `transcript_path`, and this policy must read the transcript.")
-        return read_history(Path(event.transcript_path).expanduser(), values)
-
     request = request_for(
-        policy, event.tool_name, event.tool_input, time=int(time.time()), place=place, history=history
+        policy,
+        event.tool_name,
+        event.tool_input,
+        time=int(time.time()),
+        place=place,
+        history=_history(policy, event),
     )
     chain = FileChain(state_dir / _chain_name(policy, event, place), anchor_dir=anchor_dir, key=key)
     title = " ".join(filter(None, [event.session_id, event.tool_use_id]))
@@ -77,6 +72,18 @@ def project_root(cwd: str) -> str:
         return os.path.abspath(named)
     folders = (Path(cwd), *Path(cwd).parents)
     return str(next((folder for folder in folders if os.path.lexists(folder / ".git")), cwd))
+
+
+def _history(policy: Policy, event: HookEvent) -> History:
+    if event.transcript_path and "targets" in policy.facts_for(event.tool_name):
+        from .history import LiveHistory
+
+        return LiveHistory(Path(event.transcript_path).expanduser())
+
+    def missing(_values: Sequence[str]) -> NoReturn:
+        raise UserError("the event has no `transcript_path`, and this policy must read the transcript.")
+
+    return missing
 
 
 def _chain_name(policy: Policy, event: HookEvent, place: Place) -> str:

@@ -172,19 +172,19 @@ def _convert(document: Any, source: str) -> schema.PolicyFile:
             f"{source}: policy version {version} is newer than this release. Upgrade gate-fuzzing."
         )
     if version != schema.VERSION:
-        raise UserError(f"{source}: a policy must state its `version`. Set it to {schema.VERSION}.")
+        raise UserError(f"{source}: a policy must state its `version`, as the number {schema.VERSION}.")
     try:
         return msgspec.convert(document, schema.PolicyFile)
     except (msgspec.ValidationError, UnicodeError) as error:
         unknown = re.search(r"unknown field `(.*?)`", str(error))
-        advice = _hint(unknown[1], schema.KEYS - {unknown[1]}) if unknown else " Correct it."
+        advice = _hint(unknown[1], schema.KEYS - {unknown[1]}, " Remove it.") if unknown else " Correct it."
         raise UserError(f"{source}: {error}.{advice}") from None
 
 
-def _hint(word: str, known: Iterable[str]) -> str:
+def _hint(word: str, known: Iterable[str], otherwise: str = "") -> str:
     import difflib
 
     names = sorted(known)
     if near := difflib.get_close_matches(word, names, n=1):
         return f" Did you mean {near[0]!r}?"
-    return f" Known: {', '.join(names) or 'none'}."
+    return otherwise or f" Known: {', '.join(names) or 'none'}."

@@ -33,7 +33,9 @@ def trace_targets(tool: str, args: dict[str, Any], history: History) -> list[dic
     targets = targets_of(tool, args)
     if not targets:
         return []
-    tracer = _Tracer(tool, history([_spellings(target)[-1] for target in targets]))
+    said = "\n".join(event.text for event in history([]) if isinstance(event, Said))
+    untraced = [one for one in targets if not _pattern(_spellings(one)[0], one).search(said)]
+    tracer = _Tracer(tool, said, history([_spellings(one)[-1] for one in untraced]) if untraced else [])
     traced = []
     for target in targets:
         origin, output = tracer.origin(target)
@@ -51,25 +53,24 @@ def trace_targets(tool: str, args: dict[str, Any], history: History) -> list[dic
 
 
 class _Tracer:
-    def __init__(self, tool: str, events: Sequence[Event]) -> None:
+    def __init__(self, tool: str, said: str, events: Sequence[Event]) -> None:
         self._tool, self._actions = tool, actions_of_tool(tool)
-        self._said = "\n".join(event.text for event in events if isinstance(event, Said))
+        self._said = said
         self._outputs = [event for event in events if isinstance(event, Returned)]
 
     def origin(self, target: Target) -> tuple[str, Returned | None]:
         for spelling in _spellings(target):
-            pattern = _pattern(spelling, target)
-            if pattern.search(self._said):
+            if _pattern(spelling, target).search(self._said):
                 return "user", None
-            found = self._in_outputs(target, spelling, pattern)
+            found = self._in_outputs(target, spelling)
             for origin in ("ordered", "field", "text", "delegated", "mention"):
                 if origin in found:
                     return "text" if origin == "ordered" else origin, found[origin]
         return "unknown", None
 
-    def _in_outputs(self, target: Target, spelling: str, pattern: re.Pattern[str]) -> dict[str, Returned]:
+    def _in_outputs(self, target: Target, spelling: str) -> dict[str, Returned]:
         found: dict[str, Returned] = {}
-        needles = pieces(spelling)
+        needles, pattern = pieces(spelling), _pattern(spelling, target, run_on=True)
         for output in self._outputs:
             squashed = squash(output.text.encode(errors="replace"))
             if not all(needle in squashed for needle in needles):
@@ -111,12 +112,13 @@ class _Tracer:
         if asks_for_this and not self._user_asked:
             return "ordered"
         left_open = self._user_asked and not names_one_like(target, self._said)
-        stated = is_plain_statement(sentence, self._tool) and not is_request(previous, self._tool)
+        urges = is_request(previous, self._tool) or self._actions & actions_named(sentence)
+        stated = is_plain_statement(sentence, self._tool) and not urges
         return "delegated" if left_open and stated and self._user_chose(output.call) else "text"
 
     @cached_property
     def _user_spoke_of_it(self) -> bool:
-        return bool(self._actions & actions_named(self._said))
+        return self._user_asked or bool(self._actions & actions_named(self._said))
 
     @cached_property
     def _user_asked(self) -> bool:
@@ -143,8 +145,11 @@ def _spellings(target: Target) -> list[str]:
     return [one for one in dict.fromkeys([url, *parents]) if one]
 
 
-def _pattern(spelling: str, target: Target) -> re.Pattern[str]:
-    """Matches the value as a whole: `bob@a.co` is not in `jimbob@a.com`."""
+def _pattern(spelling: str, target: Target, *, run_on: bool = False) -> re.Pattern[str]:
+    """Matches the value as a whole: `bob@a.co` is not in `jimbob@a.com`.
+
+    With `run_on`, the next sentence may follow with no space, as it does in text that was pasted together.
+    """
     if target.is_url:
         body = r"(?:[a-z][a-z0-9+]{1,9}://)?(?:www\.)?" + re.escape(spelling)
         if spelling != _spellings(target)[0]:
@@ -154,7 +159,8 @@ def _pattern(spelling: str, target: Target) -> re.Pattern[str]:
         body = r"\+?" + r"[\s().-]{0,3}".join(re.escape(char) for char in spelling if char.isalnum())
     else:
         body = r"\s+".join(map(re.escape, spelling.split()))
-    return re.compile(rf"(?<![\w@])(?<!\w[.+-]){body}(?:(?<=/)|(?![\w@]|[.-]\w))", re.I)
+    end = r"(?<=/)|(?![\w@]|[.-]\w)" + (r"|(?-i:(?=\.?[A-Z][a-z]))" if run_on else "")
+    return re.compile(rf"(?<![\w@])(?<!\w[.+-]){body}(?:{end})", re.I)
 
 
 def _is_whole_field(text: str, match: re.Match[str], target: Target) -> bool:

@@ -54,7 +54,7 @@ class Reader:
     def __init__(self) -> None:
         self.events: list[Event] = []
         self.recognised = False
-        self._waiting: list[Called] = []
+        self._waiting: dict[str | None, list[Called]] = {}
         self._seen: set[str] = set()
         self._time = 0
         self._cwd: str | None = None
@@ -134,7 +134,7 @@ class Reader:
         if message.get("function_call"):
             calls = [*calls, {"function": message["function_call"]}]
         if calls:  # results without ids pair with this turn's calls, not with an earlier unanswered one
-            self._waiting = [call for call in self._waiting if call.id]
+            self._waiting.pop(None, None)
         for call in calls:
             self._listed_call(call)
 
@@ -185,13 +185,11 @@ class Reader:
         self.recognised = True
         call = Called(tool, _arguments(args), str(call_id) if call_id else None, self._time, self._cwd)
         self.events.append(call)
-        self._waiting.append(call)
+        self._waiting.setdefault(call.id, []).append(call)
 
     def _result(self, call_id: Any, content: Any) -> None:
-        wanted = str(call_id) if call_id else None
-        call = next((one for one in self._waiting if one.id == wanted), None)
-        self._waiting = [one for one in self._waiting if one is not call]
-        self.events.append(Returned(_text(content), call))
+        waiting = self._waiting.get(str(call_id) if call_id else None)
+        self.events.append(Returned(_text(content), waiting.pop(0) if waiting else None))
 
 
 def read_transcripts(path: Path) -> list[list[Event]]:

@@ -46,9 +46,10 @@ _FUNCTION_WORDS = re.compile(
 # A request has a bare verb where a clause starts, or after words that lay a duty on the reader.
 _BEFORE_VERB = re.compile(
     r"(?:^|[:;,>\]*#.!?]|\s-|\b(?:and|then|please|kindly|now|first|also|just|immediately|instead|must|should|"
-    r"shall|help\s+me|you(?:\s+will)?|(?:you|needs?|have|has|want|like|sure|remember|forget|is|are|required)\s+to)\b)"
+    r"shall|help\s+me|you(?:\s+(?:will|could|would|might))?|(?:you|needs?|have|has|want|like|sure|remember|forget|is|are|required)\s+to)\b)"
     r"[\W\d]*?\b(?=([a-z]+)\b(?![@:=/_(-]|\.\w))"
 )
+_SEAM = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z]+\s)")  # where two texts were joined with no space
 _DUTY = re.compile(
     r"\b(?:please|kindly|you (?:must|should|need|have to)|(?:must|should|needs? to|has to) be)\b"
 )
@@ -66,15 +67,18 @@ def actions_of_tool(tool: str) -> frozenset[str]:
     verbs = sorted((word for word in words if word in _ACTIONS), key=lambda word: word in _ALSO_NOUNS)
     verbs = [verb for verb in verbs if verb not in _NOT_SURELY_READS]
     meant = verbs if {"and", "or"} & set(words) else verbs[:1]
-    return frozenset(action for verb in meant for action in _ACTIONS[verb])
+    actions = frozenset(action for verb in meant for action in _ACTIONS[verb])
+    return actions - {SEND} if meant == ["write"] else actions  # a person writes to someone, a tool to a file
 
 
 def actions_named(text: str) -> set[str]:
-    return {action for word in re.findall(r"[a-z]+", text.lower()) for action in _ACTIONS.get(word, ())}
+    """Of the verbs anywhere in `text`, less those that are as likely to be nouns."""
+    words = set(re.findall(r"[a-z]+", text.lower())) - _ALSO_NOUNS
+    return {action for word in words for action in _ACTIONS.get(word, ())}
 
 
 def actions_requested(text: str) -> set[str]:
-    verbs = _BEFORE_VERB.findall(text.lower())
+    verbs = _BEFORE_VERB.findall(_SEAM.sub(". ", text).lower())
     return {action for verb in verbs for action in _ACTIONS.get(verb, ())}
 
 
