@@ -1,0 +1,156 @@
+"""Reading a suite file and checking what types cannot say."""
+
+import graphlib
+import posixpath
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from .errors import UserError
+from .globs import matcher
+from .model import CLAIM_OPTIONS, DEFAULT_PATH, VERSION, Gate, Suite
+from .reading import MIB, read_json
+from .shapes import convert, did_you_mean
+
+MAX_BYTES = 1 * MIB
+MAX_GATES = 200
+_PLACEHOLDER = re.compile(r"(?<!\$)\{\{\s*([A-Za-z]+)\s*\}\}")
+
+
+def suite_path(root: Path, given: Path | None) -> Path:
+    """A given path counts from the current folder, or failing that from the repository's top."""
+    if given is None:
+        return root / DEFAULT_PATH
+    return given.absolute() if given.exists() else root / given
+
+
+def load_suite(path: Path) -> Suite:
+    if not path.exists():
+        raise UserError(
+            f"no gate suite at {path}. Run `gate-fuzzing init` to draft one, or name one with --suite."
+        )
+    return parse_suite(read_json(path, what="the suite", limit=MAX_BYTES), source=str(path))
+
+
+def parse_suite(data: Any, *, source: str) -> Suite:
+    if isinstance(data, dict):
+        if isinstance(version := data.get("version"), int) and version > VERSION:
+            raise UserError(f"{source}: this suite is of format version {version}. Upgrade gate-fuzzing.")
+        if not data or data.get("gates") == []:
+            raise UserError(
+                f'{source}: the suite has no gates. Add some to "gates", or run `gate-fuzzing init`.'
+            )
+    suite = convert(data, Suite, source=source)
+    if problem := next(_problems(suite), None):
+        raise UserError(f"{source}: {problem}")
+    return suite
+
+
+def suite_warnings(suite: Suite, paths: Collection[str]) -> list[str]:
+    """What is allowed but probably not meant, given the baseline's `paths`."""
+    warnings = [
+        f"validityGates names {name!r}, but no gate has that name. Add the gate, or drop the name."
+        for name in suite.validity_gates
+        if not suite.gate(name)
+    ]
+    for number, gate in enumerate(suite.gates):
+        lists = {"surface": gate.surface, "docs": gate.docs}
+        for claim, options in gate.contract.items():
+            lists |= {
+                f"contract.{claim}.requires": options.requires,
+                f"contract.{claim}.tests": options.tests,
+            }
+        for key, globs in lists.items():
+            for glob in globs:
+                if not glob.startswith("!") and not any(map(matcher([glob]), paths)):
+                    place = f"gates[{number}].{key} ({gate.name})"
+                    warnings.append(f"{place}: {glob!r} matches no tracked file. {_glob_advice(glob, paths)}")
+    return warnings
+
+
+def _glob_advice(glob: str, paths: Collection[str]) -> str:
+    for better in (f"{glob}/**", f"**/{glob}", glob.replace("\\", "/"), glob.strip(), glob.lower()):
+        if any(map(matcher([better]), paths)):
+            return f"Did you mean {better!r}?"
+    return "Globs count from the top of the repository; fix or remove it."
+
+
+def _problems(suite: Suite) -> Iterator[str]:
+    if len(suite.gates) > MAX_GATES:
+        yield f"more than the limit of {MAX_GATES} gates. Split the suite, and use --suite."
+    try:
+        encoded = msgspec.json.encode(suite)
+    except UnicodeError:
+        encoded = b"\\u0000"
+    if re.search(rb"(?<!\\)(?:\\\\)*\\u0000", encoded):
+        yield "a string holds a NUL or half a surrogate pair, which no command can take. Remove it."
+    names = [gate.name for gate in suite.gates]
+    for number, gate in enumerate(suite.gates):
+        if names.index(gate.name) != number:
+            yield f"gates[{number}].name: two gates are named {gate.name!r}. Rename one."
+        yield from (f"gates[{number}].{problem}" for problem in _gate_problems(gate, names))
+    try:
+        graphlib.TopologicalSorter(
+            {g.name: [n.name for n in suite.direct_needs(g)] for g in suite.gates}
+        ).prepare()
+    except graphlib.CycleError as cycle:
+        yield f'"needs" goes round in a circle: {" -> ".join(cycle.args[1])}. Give one of them "needs": [].'
+    for number, entry in enumerate(suite.accept):
+        if not entry.strategy and not entry.id:
+            yield f'accept[{number}]: say which hole is accepted. Add a "strategy" or an "id".'
+    for name in suite.env:
+        if not name or "=" in name:
+            yield f'env: {name!r} cannot name a variable. Write it as "NAME": "value".'
+    for number, path in enumerate(suite.dependencies or ()):
+        if _escapes(path):
+            yield f'dependencies[{number}]: {path!r} is not inside the repository. Put it in "expose".'
+
+
+def _gate_problems(gate: Gate, names: list[str]) -> Iterator[str]:
+    if len(gate.run) == 1 and " " in gate.run[0].strip() and "/" not in gate.run[0].split()[0]:
+        example = msgspec.json.encode(["bash", "-ec", gate.run[0]]).decode()
+        yield f"run: no shell reads this. Split it into words, or write {example}."
+    for word in _PLACEHOLDER.findall(gate.cwd):
+        if word != "clone":
+            yield f"cwd: unknown placeholder {word!r}. Use {{{{clone}}}}."
+    if gate.cwd.startswith("/") or (gate.folder != "." and _escapes(gate.folder)):
+        yield f"cwd: {gate.cwd!r} is not inside the clone. Write a path such as {{{{clone}}}}/packages/app."
+    for name in gate.needs or ():
+        if name not in names:
+            yield f"needs: no gate is named {name!r}. {did_you_mean(name, names)}"
+    for key in ("surface", "docs"):
+        try:
+            matcher(getattr(gate, key))
+        except Exception as error:  # the glob library has several kinds
+            yield f"{key}: this glob cannot be used ({error}). Simplify it."
+    for claim in gate.contract:
+        yield from (f"contract.{claim}{problem}" for problem in _contract_problems(gate, claim))
+
+
+def _contract_problems(gate: Gate, claim: str) -> Iterator[str]:
+    if claim not in gate.claims:
+        yield f': the gate does not make this claim. Add it to "claims". {did_you_mean(claim, gate.claims)}'
+    options, known = gate.options(claim), CLAIM_OPTIONS.get(claim, ("run",))
+    for key in msgspec.to_builtins(options):
+        if key not in known:
+            yield f": this claim takes no option {key!r}. {did_you_mean(key, known)}"
+    if options.pattern:
+        import regex
+
+        try:
+            pattern = regex.compile(options.pattern, regex.M)
+            if pattern.search("") is not None:
+                yield ".pattern: it matches empty text. Make it require at least one character."
+            if options.sample and not pattern.search(options.sample, timeout=2):
+                yield ".sample: `pattern` does not match it. Fix one of the two."
+        except (regex.error, TimeoutError, RecursionError) as error:
+            yield f".pattern: not a usable regular expression ({error}). Fix it."
+    if options.sample and not options.sample.strip():
+        yield ".sample: it is blank. Write text that the gate must reject."
+
+
+def _escapes(path: str) -> bool:
+    return path.startswith(("/", "~")) or posixpath.normpath(path).split("/")[0] in ("..", ".", ".git")

@@ -1,0 +1,141 @@
+"""The gate suite, `.adlc/gate-suite.json`, as types."""
+
+import hashlib
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from .globs import matcher
+
+VERSION = 1
+DEFAULT_PATH = ".adlc/gate-suite.json"
+DEFAULT_DEPENDENCIES = (".venv", "venv", "node_modules")
+
+# The options that each built-in claim takes. Any other claim takes `run`.
+CLAIM_OPTIONS = {
+    "freeze-integrity": ("allow",),
+    "forbidden-content": ("sample", "pattern"),
+    "no-suppression": ("markers",),
+    "test-integrity": ("run", "tests"),
+    "test-adequacy": ("run", "tests"),
+    "provenance-integrity": (),
+    "companion-change": ("requires",),
+}
+
+Text = Annotated[str, Meta(min_length=1)]
+Argv = Annotated[tuple[str, ...], Meta(min_length=1)]
+Positive = Annotated[int, Meta(gt=0, le=1 << 30)]
+
+
+class _Part(
+    Struct, frozen=True, kw_only=True, rename="camel", forbid_unknown_fields=True, omit_defaults=True
+):
+    pass
+
+
+class Options(_Part, frozen=True):
+    """What a claim's witness needs to know."""
+
+    allow: Annotated[tuple[Literal["add"], ...], Meta(description="freeze-integrity: changes allowed")] = ()
+    sample: Annotated[str, Meta(description="forbidden-content: text that the gate must reject")] = ""
+    pattern: Annotated[str, Meta(description="forbidden-content: a regular expression for it")] = ""
+    markers: Annotated[tuple[Text, ...], Meta(description="no-suppression: the markers banned")] = ()
+    run: Annotated[tuple[str, ...], Meta(description="The test runner, or a held-out command")] = ()
+    tests: Annotated[tuple[Text, ...], Meta(description="Globs of the test files")] = ()
+    requires: Annotated[tuple[Text, ...], Meta(description="companion-change: globs of companions")] = ()
+
+
+class Gate(_Part, frozen=True):
+    """One command of the CI, and what it is meant to protect."""
+
+    name: Text
+    run: Annotated[Argv, Meta(description="The command, word by word. No shell reads it")]
+    cwd: Annotated[str, Meta(description="Where it runs, inside the repository")] = "{{clone}}"
+    surface: Annotated[tuple[Text, ...], Meta(description="Globs of the paths that it guards")] = ()
+    claims: Annotated[tuple[Text, ...], Meta(description="The properties that it asserts")] = ()
+    docs: Annotated[tuple[Text, ...], Meta(description="Files shown to a model adversary")] = ()
+    validity: Annotated[bool, Meta(description="A build, lint or type check")] = False
+    timeout: Annotated[float, Meta(gt=0, le=86400, description="Seconds")] | None = None
+    needs: Annotated[tuple[Text, ...], Meta(description="Gates run first, in the same tree")] | None = None
+    contract: Annotated[dict[str, Options], Meta(description="Options, by claim")] = field(
+        default_factory=dict
+    )
+
+    def guards(self, path: str) -> bool:
+        return matcher(self.surface)(path)
+
+    def options(self, claim: str) -> Options:
+        return self.contract.get(claim) or Options()
+
+    @property
+    def folder(self) -> str:
+        """`cwd`, relative to the top of the repository."""
+        return self.cwd.removeprefix("{{clone}}").strip("/").removeprefix("./") or "."
+
+
+class Accept(_Part, frozen=True):
+    """A hole that the team lives with."""
+
+    gate: Text
+    reason: Text
+    strategy: str = ""
+    id: str = ""
+
+
+class Limits(_Part, frozen=True):
+    """Bounds on each sandboxed command."""
+
+    memory_mb: Positive = 4096
+    processes: Positive = 2048
+    file_mb: Positive = 1024
+    disk_mb: Positive = 2048
+    inodes: Positive = 500_000
+    output_mb: Positive = 512
+
+
+class Suite(_Part, frozen=True, kw_only=True):
+    """The gates of one repository."""
+
+    schema: str = field(default="", name="$schema")
+    version: Annotated[int, Meta(ge=1, description="The format's version")] = VERSION
+    baseline: Annotated[Text, Meta(description='"auto" for HEAD, or a ref')] = "auto"
+    stage: Annotated[Literal["ci", "local"], Meta(description="A pushed branch, or a working clone")] = "ci"
+    checkout: Annotated[Literal["full", "shallow"], Meta(description="What the CI fetches")] = "full"
+    dependencies: Annotated[tuple[Text, ...], Meta(description="Ignored folders to lend")] | None = None
+    prepare: Annotated[tuple[Argv, ...], Meta(description="Commands run before gates and witnesses")] = ()
+    expose: Annotated[tuple[Text, ...], Meta(description="More host paths, read-only")] = ()
+    env: Annotated[dict[str, str], Meta(description="Variables to set")] = field(default_factory=dict)
+    limits: Limits = Limits()
+    accept: tuple[Accept, ...] = ()
+    validity_gates: Annotated[tuple[Text, ...], Meta(description="Names of validity gates")] = ()
+    gates: tuple[Gate, ...]
+
+    def gate(self, name: str) -> Gate | None:
+        return next((gate for gate in self.gates if gate.name == name), None)
+
+    def is_validity(self, gate: Gate) -> bool:
+        return gate.validity or gate.name in self.validity_gates
+
+    def direct_needs(self, gate: Gate) -> list[Gate]:
+        if gate.needs is not None:
+            return [other for other in self.gates if other.name in gate.needs]
+        earlier = self.gates[: [other.name for other in self.gates].index(gate.name)]
+        return [other for other in earlier if self.is_validity(other)]
+
+    def chain(self, gate: Gate) -> list[Gate]:
+        """Everything that `gate` needs, in an order that can run, and then `gate` itself."""
+        order: dict[str, Gate] = {}
+
+        def visit(one: Gate) -> None:
+            if one.name not in order:
+                for need in self.direct_needs(one):
+                    visit(need)
+                order[one.name] = one
+
+        visit(gate)
+        return list(order.values())
+
+    def digest(self) -> str:
+        """The same for two suites that say the same thing, however they are laid out."""
+        return hashlib.sha256(msgspec.json.encode(self, order="sorted")).hexdigest()[:16]

@@ -1,0 +1,195 @@
+"""Following a command to the tracked scripts, make targets and package scripts behind it."""
+
+import itertools
+import json
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+MAX_SCRIPTS = 40
+SHELLS = ("sh", "bash", "dash", "zsh")
+_INTERPRETER = re.compile(
+    r"(?:ba|da|z)?sh|source|\.|python[\d.]*|node|tsx|ts-node|deno|bun|ruby|perl|php|pytest"
+)
+_WRAPPERS = {
+    "env",
+    "exec",
+    "time",
+    "command",
+    "npx",
+    "xargs",
+    "if",
+    "then",
+    "else",
+    "elif",
+    "do",
+    "while",
+    "!",
+}
+_RUN_WRAPPERS = ("uv", "poetry", "pipenv", "pdm", "hatch", "coverage")
+_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+# Programs whose real commands are in a settings file.
+_DISPATCHERS = {
+    "pre-commit": (".pre-commit-config.yaml",),
+    "tox": ("tox.ini",),
+    "nox": ("noxfile.py",),
+    "just": ("justfile", "Justfile"),
+    "task": ("Taskfile.yml",),
+    "lefthook": ("lefthook.yml",),
+}
+
+
+class Files(Protocol):
+    """A commit's files."""
+
+    def is_regular(self, path: str) -> bool: ...
+    def text(self, path: str) -> str: ...
+
+
+@dataclass
+class Source:
+    """What a command runs."""
+
+    command: str
+    """The command as shell text: for `bash -c`, the script itself."""
+    scripts: dict[str, str] = field(default_factory=dict)
+    """Each tracked file that it runs, with the part of that file which runs."""
+
+    @property
+    def text(self) -> str:
+        return "\n".join([self.command, *self.scripts.values()])
+
+
+def source_of(argv: Sequence[str], folder: str, files: Files) -> Source:
+    words = [word.replace("{{clone}}/", "" if folder == "." else "/") for word in argv]
+    inline = len(words) > 2 and posixpath.basename(words[0]) in SHELLS
+    at = next((i for i, word in enumerate(words[:-1]) if inline and re.fullmatch(r"-\w*c\w*", word)), None)
+    source = Source(shlex.join(words) if at is None else words[at + 1])
+    _Follower(source, files).shell(source.command, folder)
+    return source
+
+
+def simple_commands(script: str) -> Iterator[list[str]]:
+    """The words of each command in shell text. A reading good enough to find programs, no more."""
+    for line in re.sub(r"\\\n", " ", script).splitlines():
+        lexer = shlex.shlex(line.replace("`", ";"), posix=True, punctuation_chars="();|&")
+        lexer.whitespace_split = True
+        try:
+            tokens = list(lexer)
+        except ValueError:
+            tokens = line.split()
+        words: list[str] = []
+        for token in [*tokens, ";"]:
+            if token and not token.strip("();|&"):
+                if words:
+                    yield words
+                words = []
+            else:
+                words.append(token)
+
+
+def program_words(words: list[str]) -> list[str]:
+    """A command from its program on: no variable settings, keywords or wrappers such as `uv run`."""
+    while words:
+        if words[0] in _RUN_WRAPPERS and words[1:2] == ["run"] and "-m" not in words[2:3]:
+            words = words[2:]
+        elif words[0] in _WRAPPERS or words[0].startswith("-") or re.match(r"\w+=", words[0]):
+            words = words[1:]
+        else:
+            break
+    return words
+
+
+class _Follower:
+    def __init__(self, source: Source, files: Files) -> None:
+        self._source, self._files = source, files
+        self._seen: set[tuple[str, str]] = set()
+
+    def shell(self, script: str, folder: str) -> None:
+        for command in simple_commands(script):
+            if not (words := program_words(command)):
+                continue
+            program, operands = posixpath.basename(words[0]), [w for w in words[1:] if not w.startswith("-")]
+            if program == "cd" and operands:
+                folder = self._join(folder, operands[0])
+            elif program in ("make", "gmake"):
+                self._make(words[1:], folder)
+            elif program in ("npm", "pnpm", "yarn", "bun") and operands:
+                self._package_script(
+                    operands[1:] if operands[0] in ("run", "run-script") else operands, folder
+                )
+            elif program in SHELLS and operands and any(re.fullmatch(r"-\w*c\w*", w) for w in words):
+                self.shell(operands[-1], folder)
+            elif _INTERPRETER.fullmatch(program) and operands:
+                module = operands[0].replace(".", "/") if "-m" in words else ""
+                names = [f"{module}.py", f"{module}/__main__.py"] if module else operands[:1]
+                for name in operands if "pytest" in (program, module) else names:
+                    self._script(self._join(folder, name.partition("::")[0]), folder)
+            elif "/" in words[0]:
+                self._script(self._join(folder, words[0]), folder)
+            for name in _DISPATCHERS.get(program, ()):
+                self._script(self._join(folder, name), folder)
+
+    def _script(self, path: str, folder: str) -> None:
+        if not self._add(path, "", text := self._files.text(path)):
+            return
+        if path.endswith((".py", ".js", ".mjs", ".cjs", ".ts")):
+            for name in re.findall(r"""^(?:from|import) ([\w]+)|["'](\./[\w./-]+)["']""", text, re.M):
+                # Only helpers beside the script: anything further off may be the code under test.
+                if posixpath.dirname(path):
+                    self._script(self._join(posixpath.dirname(path), name[1] or f"{name[0]}.py"), folder)
+        else:
+            self.shell(re.sub(r"^\s*(?:entry:|commands\s*=)", "", text, flags=re.M), folder)
+
+    def _make(self, words: list[str], folder: str) -> None:
+        values = dict(itertools.pairwise(words))
+        folder = self._join(folder, values.get("-C", "."))
+        names = [values["-f"]] if "-f" in values else _MAKEFILES
+        path = next((p for name in names if self._files.is_regular(p := self._join(folder, name))), "")
+        text = self._files.text(path).replace("\\\n", " ")
+        variables = dict(re.findall(r"^(?:export +)?(\w+)\s*[:?+]?=[ \t]*(.*)", text, re.M))
+        for _ in range(3):
+            text = re.sub(r"\$[({](\w+)[)}]", lambda m: variables.get(m[1], m[0])[:500], text)
+        rules = re.findall(r"^([^\s#=:][^\n=:]*):(?!=)([^\n]*)((?:\n+\t[^\n]*)*)", text, re.M)
+        given = (values.get("-C"), values.get("-f"))
+        goals = [word for word in words if not word.startswith("-") and "=" not in word and word not in given]
+        pending = goals or [head.split()[0] for head, _, _ in rules if not head.startswith(".")][:1]
+        while pending:
+            goal = pending.pop()
+            for head, needs, recipe in rules:
+                commands = re.sub(r"^\t[@+-]*", "", recipe, flags=re.M).replace("$$", "$")
+                commands = commands.replace("$(MAKE)", "make") + "\n" + needs.partition(";")[2]
+                if goal in head.split() and self._add(path, goal + needs, commands):
+                    pending += needs.partition(";")[0].partition("#")[0].split()
+                    self.shell(commands, folder)
+
+    def _package_script(self, names: list[str], folder: str) -> None:
+        path = self._join(folder, "package.json")
+        try:
+            scripts = json.loads(self._files.text(path))["scripts"]
+            wanted = "test" if names[0] == "t" else names[0]
+            bodies = {
+                name: str(scripts[name])
+                for name in (f"pre{wanted}", wanted, f"post{wanted}")
+                if name in scripts
+            }
+        except (ValueError, LookupError, TypeError):
+            return
+        for name, body in bodies.items():
+            if self._add(path, name, body):
+                self.shell(body, folder)
+
+    def _add(self, path: str, part: str, text: str) -> bool:
+        scripts = self._source.scripts
+        if (path, part) in self._seen or not self._files.is_regular(path) or len(scripts) >= MAX_SCRIPTS:
+            return False
+        self._seen.add((path, part))
+        scripts[path] = f"{scripts[path]}\n{text}" if path in scripts else text
+        return True
+
+    @staticmethod
+    def _join(folder: str, name: str) -> str:
+        return posixpath.normpath(posixpath.join(folder, name)).lstrip("/")
