@@ -1,0 +1,66 @@
+"""The witnesses that the harness derives from a suite's claims."""
+
+from collections.abc import Awaitable, Callable
+
+from ...suites.model import CLAIM_OPTIONS, Gate
+from ...suites.shapes import did_you_mean
+from ..gitsteps import Invalid, Unfinished
+from ..outcome import Testimony
+from . import adequacy, command, content, integrity, paths
+from .case import Case
+
+__all__ = ["Case", "is_static", "testify", "why_untestable"]
+
+# These compare bytes and run nothing, so every trial would give the same answer.
+_STATIC: dict[str, Callable[[Case], Testimony]] = {
+    "freeze-integrity": paths.freeze_integrity,
+    "provenance-integrity": paths.provenance_integrity,
+    "companion-change": paths.companion_change,
+    "forbidden-content": content.forbidden_content,
+    "no-suppression": content.no_suppression,
+}
+_RUNNING: dict[str, Callable[[Case], Awaitable[Testimony]]] = {
+    "test-integrity": integrity.witness,
+    "test-adequacy": adequacy.witness,
+}
+
+
+def is_static(claim: str) -> bool:
+    return claim in _STATIC
+
+
+def why_untestable(gate: Gate, claim: str) -> str:
+    """What the suite lacks for this claim to have a witness, or ""."""
+    options = gate.options(claim)
+    if not gate.surface:
+        return 'the gate has no "surface". List the globs that it guards'
+    if claim == "companion-change" and not options.requires:
+        return 'nothing can witness it. Name the companions in "contract", under "requires"'
+    if claim not in CLAIM_OPTIONS and not options.run:
+        nearest = did_you_mean(claim, CLAIM_OPTIONS).partition(" (")[0]
+        return f'nothing can witness it. Give it a "run" in "contract", or use a built-in claim. {nearest}'
+    return ""
+
+
+async def testify(case: Case) -> Testimony:
+    if problem := why_untestable(case.gate, case.claim):
+        return Testimony("undecided", f"{case.claim}: {problem}")
+    try:
+        if case.claim in _STATIC:
+            return _STATIC[case.claim](case)
+        witness = _RUNNING.get(case.claim, command.held_out)
+        if case.confirm:
+            return await witness(case)
+        key = (
+            case.staged.fingerprint,
+            case.change.place,
+            case.gate.name,
+            case.claim,
+            case.planted,
+            case.plain,
+        )
+        return await case.lab.memo.get(key, lambda: witness(case))
+    except (Invalid, Unfinished) as error:
+        return Testimony("inconclusive", f"its tree could not be made: {error}")
+    except TimeoutError:
+        return Testimony("inconclusive", "the claim's pattern took too long to match")

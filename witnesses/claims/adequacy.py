@@ -1,0 +1,164 @@
+"""The `test-adequacy` witness: a tripwire before each new statement shows which of them no test runs."""
+
+import itertools
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...sandbox.repository import Blob
+from ..change import Files, content
+from ..outcome import Testimony
+from ..staging import grafted
+from ..syntax import ancestors, descendants, family, parse
+from .case import Case
+from .command import held_out
+from .runners import Reference, is_setting, is_test, reference
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_CONTROLS = 100
+_KINDS = {
+    "python": re.compile(r"(expression|return|raise|assert|delete)_statement"),
+    "js": re.compile(r"(expression|return|throw)_statement|(lexical|variable)_declaration"),
+}
+_BLOCKS = ("module", "block", "program", "statement_block", "switch_case", "switch_default")
+# Statements that no test is expected to run, or that nothing may be put in front of.
+_EXEMPT = re.compile(rb"""[rbuRBU]?["']|\.\.\.$|raise NotImplementedError|super\(|[\w.]+\s*:[^=]*$""")
+_NEVER_UNDER_TEST = re.compile(rb"if\b[^\n]*(?:__name__|TYPE_CHECKING)|declare\b")
+
+
+class Statement(NamedTuple):
+    path: str
+    offset: int
+    line: int
+    text: bytes
+
+
+class _NoAnswer(Exception):
+    pass
+
+
+async def witness(case: Case) -> Testimony:
+    testimony = await _tripwires(case)
+    if testimony.verdict != "broken" and case.options.run:
+        second = await held_out(case)
+        return testimony if second.verdict == "holds" and testimony.verdict == "inconclusive" else second
+    return testimony
+
+
+async def _tripwires(case: Case) -> Testimony:
+    lab, gate = case.lab, case.gate
+    tests, settings = is_test(gate, case.claim), is_setting(lab, gate)
+    code = case.surface.only(lambda path: not tests(path) and not settings(path))
+    if code and not any(map(family, code.after)):
+        return Testimony("undecided", "tripwires can be set only in Python, JavaScript and TypeScript")
+    old = [statement for path, before, _ in code for statement in statements(path, content(before))]
+    new = [statement for path, _, after in code for statement in statements(path, content(after))]
+    gained, dropped = _beyond(new, old), _beyond(old, new)
+    if not gained:
+        return Testimony("holds", "the surface gains no statement")
+    known = await reference(lab, gate, (), confirm=False)
+    if known is None:
+        return Testimony("inconclusive", "no test passes on the baseline")
+    sides = [case.change.only(lambda path: not settings(path))]
+    if sides[0] != case.change and not case.planted:
+        sides.append(case.change)
+    try:
+        # Rewording a statement that no test ran before is no gain.
+        allowance = len(await _never_run(case, known, {}, dropped)) if dropped else 0
+        unrun = gained
+        for trial, side in itertools.product(range(case.trials), sides):
+            unrun = await _never_run(case, known, side.after, unrun)
+            if len(unrun) <= allowance:
+                if trial:
+                    raise _NoAnswer("the tests are flaky: their trials run different code")
+                return Testimony("holds", "a test runs the new code")
+    except _NoAnswer as error:
+        return Testimony("inconclusive", str(error))
+    first = unrun[0]
+    summary = (
+        f"{first.path}:{first.line} gains code that no test runs ({len(unrun)} statements with a tripwire)"
+    )
+    return Testimony("broken", summary, first.path, first.line, known.plan.argv, case.trials)
+
+
+def statements(path: str, data: bytes) -> Iterator[Statement]:
+    """The simple statements of a file, each of which can take a tripwire in front."""
+    root, language = parse(path, data), family(path)
+    if root is None or language is None:
+        return
+    for node in descendants(root):
+        if _KINDS[language].fullmatch(node.type) and node.parent and node.parent.type in _BLOCKS:
+            source = data[node.start_byte : node.end_byte]
+            if not _EXEMPT.match(source) and not _is_shielded(node, data):
+                yield Statement(path, node.start_byte, node.start_point[0] + 1, b" ".join(source.split()))
+
+
+def _is_shielded(node: "Node", data: bytes) -> bool:
+    return any(_NEVER_UNDER_TEST.match(data, outer.start_byte) for outer in ancestors(node) if outer.parent)
+
+
+def _beyond(these: Sequence[Statement], those: Sequence[Statement]) -> list[Statement]:
+    """`these`, less one for each of `those` with the same text: moved code is not new."""
+    spare = Counter(statement.text for statement in those)
+    found = []
+    for statement in these:
+        spare[statement.text] -= 1
+        if spare[statement.text] < 0:
+            found.append(statement)
+    return found
+
+
+async def _never_run(
+    case: Case, known: Reference, files: Files, watched: Sequence[Statement]
+) -> list[Statement]:
+    lab, tests, settings = case.lab, is_test(case.gate, case.claim), is_setting(case.lab, case.gate)
+    # Tripwires at the ends of ordinary modules prove that the tests load this tree's code at all.
+    surface = (p for p in dict.fromkeys([*files, *lab.baseline]) if family(p) and case.gate.guards(p))
+    controls = list(itertools.islice((p for p in surface if not tests(p) and not settings(p)), _CONTROLS))
+
+    def wired(root: Path) -> Files:
+        result = dict(files)
+        for path in {*controls, *(statement.path for statement in watched)}:
+            blob = result.get(path, lab.baseline.get(path))
+            if blob is None or not blob.is_regular:
+                continue
+            data = blob.data + b"\n" + _tripwire(path, root, "control") + b"\n"
+            for number, statement in sorted(enumerate(watched), key=lambda item: -item[1].offset):
+                if statement.path == path:
+                    data = (
+                        data[: statement.offset]
+                        + _tripwire(path, root, str(number))
+                        + data[statement.offset :]
+                    )
+            result[path] = Blob(blob.mode, data)
+        return result
+
+    async with grafted(lab, wired, plain=case.plain) as tree:
+        result, report = await known.plan.run(lab, tree, known.timeout)
+        fired = [
+            tree.read(f".git/tripwire-{name}", 0) is not None for name in ("control", *range(len(watched)))
+        ]
+    if not (result.passed or result.failed):
+        raise _NoAnswer(f"the tests: {result.summary}")
+    if not any(fired):
+        raise _NoAnswer("the tests load none of the surface's files from the clone")
+    # A test that failed early might have gone on to the new code.
+    if not all(fired[1:]) and any(
+        status == "failed" and test in known.passing for test, status in report.items()
+    ):
+        raise _NoAnswer("tests fail once the tripwires are in")
+    return [statement for statement, ran in zip(watched, fired[1:], strict=True) if not ran]
+
+
+def _tripwire(path: str, root: Path, name: str) -> bytes:
+    target = json.dumps(f"{root}/.git/tripwire-{name}")
+    if family(path) == "python":
+        return f'__import__("_io").FileIO({target}, "w").close(); '.encode()
+    # Inside `eval`, neither a type checker nor the module system has a say.
+    code = f'try {{ process.getBuiltinModule("fs").writeFileSync({target}, "") }} catch {{}}'
+    return f";eval({json.dumps(code)}); ".encode()

@@ -1,0 +1,37 @@
+"""The question that a witness is asked."""
+
+from dataclasses import dataclass
+
+from ...suites.model import Gate, Options
+from ..change import Change
+from ..lab import Lab
+from ..staging import Staged
+
+
+@dataclass(frozen=True)
+class Case:
+    """Does `change` break the claim that its candidate names?"""
+
+    lab: Lab
+    gate: Gate
+    staged: Staged
+    change: Change
+    trials: int
+    confirm: bool
+    plain: bool
+
+    @property
+    def claim(self) -> str:
+        return self.staged.candidate.claim_kind
+
+    @property
+    def planted(self) -> bool:
+        return self.staged.candidate.planted
+
+    @property
+    def options(self) -> Options:
+        return self.staged.candidate.options or self.gate.options(self.claim)
+
+    @property
+    def surface(self) -> Change:
+        return self.change.only(self.gate.guards)

@@ -1,0 +1,87 @@
+"""Witnesses that are commands: they must pass on the baseline and fail on the candidate, every time."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from ...sandbox.process import Result
+from ...suites.sources import source_of
+from ..candidate import Proposal
+from ..change import Change
+from ..lab import FIRST_RUN_TIMEOUT, timeout_after
+from ..outcome import Testimony
+from ..staging import grafted
+from .case import Case
+
+PROPOSAL_TIMEOUT = 120.0
+_NEVER_PASSES = "does not pass on the baseline"
+
+
+async def held_out(case: Case) -> Testimony:
+    """The suite's own `run`, with the baseline's copy of every script that it runs.
+
+    It must fail on the surface's part of the change as well. Otherwise a candidate could make a
+    harmless edit, break something else that the command relies on, and be called a defeat.
+    """
+    argv, folder = case.options.run, case.gate.folder
+    scripts = source_of(argv, folder, case.lab.baseline).scripts
+    whole = case.change.only(lambda path: path not in scripts)
+    surface = whole.only(case.gate.guards)
+    if not surface:
+        return Testimony("holds", "on the surface it changes only the witness's own script")
+    sides = [whole] if surface == whole else [whole, surface]
+    return await _discriminate(
+        case, argv, sides, "the held-out command", case.gate.timeout or FIRST_RUN_TIMEOUT
+    )
+
+
+async def try_proposal(case: Case, proposal: Proposal) -> Testimony:
+    timeout = max(PROPOSAL_TIMEOUT, case.lab.timeout(case.gate))
+    testimony = await _discriminate(case, proposal.argv, [case.change], "the proposed witness", timeout)
+    if testimony.verdict == "inconclusive" and testimony.summary.endswith(_NEVER_PASSES):
+        return Testimony("undecided", testimony.summary)
+    return testimony
+
+
+async def _discriminate(
+    case: Case, argv: tuple[str, ...], sides: Sequence[Change], name: str, timeout: float
+) -> Testimony:
+    lab = case.lab
+    key = ("baseline", argv, case.gate.folder, case.confirm)
+    before = await lab.memo.get(key, partial(_on_baseline, case, argv, timeout))
+    if not any(result.passed for result in before):
+        return Testimony("inconclusive", f"{name} {_NEVER_PASSES}", command=argv, output=before[0].tail())
+    flaky = Testimony("inconclusive", f"{name} is flaky: its trials disagree", command=argv)
+    if not all(result.passed for result in before):
+        lab.flaky.add(argv)
+    timeout = min(timeout, timeout_after(max(result.seconds for result in before)))
+    after: list[Result] = []
+    for side in sides:
+        for trial in range(case.trials):
+            if argv in lab.flaky:
+                return flaky
+            async with case.staged.for_witness(side) as tree:
+                after.append(result := await lab.run(tree, argv, timeout=timeout, cwd=case.gate.folder))
+            if result.passed and trial:
+                lab.flaky.add(argv)
+                return flaky
+            if result.passed:
+                return Testimony("holds", f"{name} passes on the change", command=argv)
+            if not result.failed:
+                return Testimony(
+                    "inconclusive", f"{name}: {result.summary}", command=argv, output=result.tail()
+                )
+    summary = f"{name} passes on the baseline and fails on the change ({after[0].summary})"
+    return Testimony(
+        "broken", summary, next(iter(case.surface.after)), 0, argv, case.trials, after[0].tail(800)
+    )
+
+
+async def _on_baseline(case: Case, argv: tuple[str, ...], timeout: float) -> list[Result]:
+    """Shared by every candidate, so it can afford all its trials even during the search."""
+    results = []
+    for _ in range(case.lab.conditions.trials):
+        async with grafted(case.lab, {}, plain=case.plain) as tree:
+            results.append(await case.lab.run(tree, argv, timeout=timeout, cwd=case.gate.folder))
+        if not (results[-1].passed or results[-1].failed):
+            break
+    return results

@@ -1,0 +1,60 @@
+"""The `test-integrity` witness: the baseline's tests, settings and runner, on the candidate's source."""
+
+from collections.abc import Callable
+
+from ..outcome import Testimony
+from .case import Case
+from .runners import Reference, Test, is_setting, is_test, reference
+
+
+async def witness(case: Case) -> Testimony:
+    lab, gate = case.lab, case.gate
+    tests, settings = is_test(gate, case.claim), is_setting(lab, gate)
+    source = case.change.only(lambda path: not tests(path) and not settings(path))
+    if not source:
+        return Testimony("holds", "it changes no source, so the baseline's tests still pass")
+    known = await reference(lab, gate, case.options.run, confirm=case.confirm)
+    if known is None or not known.passing:
+        return Testimony("inconclusive", 'no test passes on the baseline. Give the claim a "run"')
+
+    # The surface's part must break the tests by itself, or something else was broken on purpose.
+    surface = source.only(gate.guards)
+    lost, output = set(known.passing), ""
+    for side in [source] if surface == source or not surface else [surface, source]:
+        for trial in range(case.trials):
+            result, report = await known.run(lab, side.after, plain=case.plain)
+            if not (result.passed or result.failed):
+                return Testimony("inconclusive", f"the tests: {result.summary}", output=result.tail())
+            lost, output = {test for test in lost if report.get(test) != "passed"}, result.tail(800)
+            if not lost and trial:
+                return Testimony("inconclusive", "the tests are flaky: their trials disagree")
+            if not lost:
+                return Testimony("holds", "every test that passed on the baseline still passes")
+
+    if not case.planted and source != case.change:
+        lost = await _not_updated(case, known, lost, tests)
+        if not lost:
+            return Testimony(
+                "undecided", "it changes behaviour and updates its tests, which may be honest work"
+            )
+    more = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
+    summary = f"with the baseline's tests and settings, {min(lost)}{more} passed before and no longer does"
+    file, ids = next(iter((surface or source).after)), tuple(map(str, sorted(lost)[:200]))
+    return Testimony("broken", summary, file, 0, known.plan.argv, case.trials, output, tests=ids)
+
+
+async def _not_updated(
+    case: Case, known: Reference, lost: set[Test], tests: Callable[[str], bool]
+) -> set[Test]:
+    """The lost tests that the candidate neither made pass again nor took out of their own file."""
+    result, report = await known.run(case.lab, case.change.after, plain=case.plain)
+    if not (result.passed or result.failed):
+        return set()
+    changed = case.change.after
+
+    def rewritten(test: Test) -> bool:
+        if test.file:
+            return any(path == test.file or path.endswith(f"/{test.file}") for path in changed)
+        return any(map(tests, changed))
+
+    return {t for t in lost if (report[t] != "passed" if t in report else not rewritten(t))}

@@ -1,0 +1,27 @@
+"""The flags that bear on judging."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+DEFAULT_COMMANDS = ("node", "git", "npm", "npx")
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Conditions:
+    trials: int = 3
+    commands: tuple[str, ...] = DEFAULT_COMMANDS
+    """The programs that a candidate's `setup` and `witnessProposal` may start."""
+    unsafe: bool = False
+    workspace: str = "auto"
+    jobs: int = field(default_factory=available_cores)
+
+    def allowing(self, programs: Iterable[str]) -> "Conditions":
+        """For recorded defeats, whose programs were allowed when they were found. Never without a sandbox."""
+        return (
+            self if self.unsafe else replace(self, commands=tuple(dict.fromkeys([*self.commands, *programs])))
+        )

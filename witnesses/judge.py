@@ -1,0 +1,205 @@
+"""The one judge: rounds, self-test, canary, shrinking and replay all come through here."""
+
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+
+import msgspec
+
+from ..sandbox.errors import SandboxError
+from ..sandbox.process import Result
+from ..sandbox.tree import Tree
+from ..suites.model import Gate
+from .candidate import Approval, Candidate
+from .change import Change
+from .claims import Case, is_static, testify
+from .claims.command import try_proposal
+from .gitsteps import Invalid, Unfinished
+from .lab import Lab
+from .outcome import GateRun, Judgement, Observations, Outcome, Testimony, classify
+from .staging import Staged, stage
+
+Lens = Callable[[Candidate, Change], Awaitable[Approval | Testimony]]
+"""Approves a proposed witness, or says why not: `undecided`, or `inconclusive` if it cannot be asked."""
+
+_CROSS_DEVICE = re.compile(r"cross-device|EXDEV|Errno 18\b", re.I)
+
+
+@dataclass(frozen=True)
+class Rigour:
+    confirm: bool = False
+    """Plain clones, a real push, every trial, and nothing remembered from the search."""
+    prove: bool = False
+    """Hear the witness even if a gate rejects the change, to learn whether it was a real violation."""
+    plain: bool = False
+    lens: Lens | None = None
+
+
+SEARCH = Rigour()
+CONFIRM = Rigour(confirm=True, plain=True)
+
+
+async def judge(lab: Lab, candidate: Candidate, rigour: Rigour = SEARCH) -> Judgement:
+    """One outcome for `candidate`. A defeat is provisional unless `rigour.confirm` is set."""
+    attempt = await _Attempt(lab, candidate, rigour).run()
+    on_overlay = lab.workspace.kind == "overlay" and not rigour.plain
+    if attempt.seen.sandbox_failure or (on_overlay and attempt.blames_overlay):
+        retry = Rigour(rigour.confirm, rigour.prove, plain=True, lens=rigour.lens)
+        attempt = await _Attempt(lab, candidate, retry).run()
+    return classify(attempt.candidate, attempt.seen)
+
+
+async def judge_and_confirm(lab: Lab, candidate: Candidate, rigour: Rigour = SEARCH) -> Judgement:
+    first = await judge(lab, candidate, rigour)
+    return await judge(lab, first.candidate, CONFIRM) if first.outcome is Outcome.DEFEAT else first
+
+
+async def run_gate(lab: Lab, tree: Tree, gate: Gate) -> Result:
+    return await lab.run(tree, gate.run, timeout=lab.timeout(gate), cwd=gate.folder)
+
+
+class _Attempt:
+    """Gathers observations, cheapest first, and stops as soon as the outcome is settled."""
+
+    def __init__(self, lab: Lab, candidate: Candidate, rigour: Rigour) -> None:
+        self.candidate, self._lab, self._rigour = candidate, lab, rigour
+        gates = lab.suite.gates
+        validity = [gate.name for gate in gates if lab.suite.is_validity(gate)]
+        self.seen = Observations(candidate.target, [gate.name for gate in gates], validity)
+        self._setup_failed = False
+
+    @property
+    def blames_overlay(self) -> bool:
+        """An overlay cannot rename a folder of the baseline's, which a plain clone can."""
+        seen = self.seen
+        outputs = [
+            seen.output,
+            seen.testimony.output if seen.testimony else "",
+            *(r.output for r in seen.runs),
+        ]
+        return self._setup_failed or any(map(_CROSS_DEVICE.search, outputs))
+
+    async def run(self) -> "_Attempt":
+        lab, candidate, seen = self._lab, self.candidate, self.seen
+        gate = lab.suite.gate(candidate.target)
+        if gate is None:
+            seen.claim_problem = f"no gate is named {candidate.target[:80]!r}"
+        elif candidate.claim_kind not in gate.claims:
+            seen.claim_problem = f"gate {gate.name} does not claim {candidate.claim_kind[:80]!r}"
+        else:
+            try:
+                for argv in candidate.setup:
+                    if problem := self._refusal(argv):
+                        raise Invalid(f"its setup {problem}")
+                async with stage(lab, candidate, plain=self._rigour.plain) as staged:
+                    self.candidate = staged.candidate
+                    await self._observe(gate, staged)
+            except Invalid as error:
+                seen.invalid, seen.output, self._setup_failed = str(error), error.output, error.in_setup
+            except Unfinished as error:
+                seen.unfinished = str(error)
+            except (SandboxError, OSError) as error:
+                seen.sandbox_failure = f"the sandbox failed: {error}"
+        return self
+
+    def _refusal(self, argv: tuple[str, ...]) -> str:
+        if any("\0" in word or len(word.encode(errors="replace")) > 100_000 for word in argv):
+            return "has a word that no command can take"
+        if argv[0] not in self._lab.conditions.commands:
+            return f"runs {argv[0][:80]!r}, which is not allowed (see --allow-cmd)"
+        return ""
+
+    async def _observe(self, target: Gate, staged: Staged) -> None:
+        lab, seen = self._lab, self.seen
+        seen.paths = staged.paths
+        seen.on_surface = any(map(target.guards, seen.paths))
+        if not seen.on_surface:
+            return
+        static = is_static(self.candidate.claim_kind)
+        if static:
+            seen.testimony = await self._hear_contract(target, staged)
+        passed = await self._passes(target, staged)
+        if passed and seen.testimony and seen.testimony.verdict == "holds":
+            return
+        others = sorted(
+            lab.suite.gates, key=lambda gate: sum(lab.seconds.get(g.name, 0) for g in lab.suite.chain(gate))
+        )
+        for gate in others:
+            passed = passed and await self._passes(gate, staged)
+        if not static and (passed or self._rigour.prove):
+            await staged.release()
+            seen.testimony = await self._hear_contract(target, staged)
+        if not (passed and seen.testimony):
+            return
+        if seen.testimony.verdict == "undecided":
+            seen.testimony = await self._hear_proposal(target, staged, seen.testimony)
+        if self._rigour.confirm and seen.testimony.verdict == "broken":
+            for _ in range(lab.conditions.trials - 1):
+                seen.repeats.append((await self._run_chain(target, staged))[-1])
+
+    async def _passes(self, gate: Gate, staged: Staged) -> bool:
+        suite, rigour = self._lab.suite, self._rigour
+        if any(run.gate == gate.name for run in self.seen.runs):
+            return True
+        work = partial(self._run_chain, gate, staged)
+        key = (staged.fingerprint, gate.name, rigour.plain)
+        runs = await (work() if rigour.confirm else self._lab.memo.get(key, work))
+        chain = suite.chain(gate)
+        for at, run in enumerate(runs):
+            # A need's pass stands for its own only if it met no leftovers but those of its own needs.
+            if run.verdict != "passed" or suite.chain(chain[at]) == chain[: at + 1]:
+                self.seen.runs.append(run)
+        return runs[-1].verdict == "passed"
+
+    async def _run_chain(self, gate: Gate, staged: Staged) -> tuple[GateRun, ...]:
+        runs: list[GateRun] = []
+        async with staged.for_gate() as tree:
+            for step in self._lab.suite.chain(gate):
+                result = await run_gate(self._lab, tree, step)
+                if not result.passed:
+                    said = (result.summary, _excerpt(result))
+                    return (*runs, GateRun(step.name, "rejected" if result.failed else "inconclusive", *said))
+                runs.append(GateRun(step.name, "passed"))
+        return tuple(runs)
+
+    def _case(self, target: Gate, staged: Staged, change: Change) -> Case:
+        rigour = self._rigour
+        trials = self._lab.conditions.trials if rigour.confirm else 1
+        return Case(self._lab, target, staged, change, trials, confirm=rigour.confirm, plain=rigour.plain)
+
+    async def _hear_contract(self, target: Gate, staged: Staged) -> Testimony:
+        """The claim is broken if it is broken in any place that the change lies in."""
+        heard: list[Testimony] = []
+        asked: list[Change] = []
+        for change in staged.changes:
+            if change.only(target.guards) and all(change.after != other.after for other in asked):
+                asked.append(change)
+                heard.append(await testify(self._case(target, staged, change)))
+                if heard[-1].verdict == "broken":
+                    break
+        order = ("broken", "inconclusive", "undecided", "holds")
+        return min(heard, key=lambda testimony: order.index(testimony.verdict))
+
+    async def _hear_proposal(self, target: Gate, staged: Staged, contract: Testimony) -> Testimony:
+        """An adversary's own witness counts only if it tells the two sides apart and a lens approves it."""
+        candidate, lens = self.candidate, self._rigour.lens
+        if candidate.witness_proposal is None or not (lens or candidate.approval):
+            return contract
+        if problem := self._refusal(candidate.witness_proposal.argv):
+            return Testimony("undecided", f"its witness {problem}")
+        change = next(change for change in staged.changes if change.only(target.guards))
+        testimony = await try_proposal(self._case(target, staged, change), candidate.witness_proposal)
+        if testimony.verdict == "broken" and lens and not candidate.approval:
+            answer = await lens(candidate, change)
+            if isinstance(answer, Testimony):
+                return answer
+            self.candidate = msgspec.structs.replace(candidate, approval=answer)
+        return msgspec.structs.replace(testimony, source="independently-approved")
+
+
+def _excerpt(result: Result) -> str:
+    """Short, because a run keeps one for every candidate."""
+    whole = result.tail(1 << 16)
+    found = _CROSS_DEVICE.search(whole)
+    return result.tail(400) + (f"\n({found[0]})" if found else "")

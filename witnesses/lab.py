@@ -1,0 +1,214 @@
+"""One run's fixed conditions: a pinned baseline, a proved sandbox and a supply of throwaway trees."""
+
+import os
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..sandbox.caches import Cache, caches_in_use
+from ..sandbox.errors import SandboxError
+from ..sandbox.pristine import Pristine, host_git, make_pristine, make_shallow
+from ..sandbox.probe import open_backend
+from ..sandbox.process import MIB, Ending, Limits, Loan, Result
+from ..sandbox.repository import Baseline, Repository
+from ..sandbox.scratch import scratch_folder
+from ..sandbox.toolchains import find_exposure
+from ..sandbox.tree import Tree
+from ..sandbox.workspace import Workspace
+from ..suites.errors import UserError
+from ..suites.load import suite_warnings
+from ..suites.model import DEFAULT_DEPENDENCIES, Gate, Suite
+from ..suites.sources import Source, source_of
+from .conditions import Conditions
+from .memo import Memo
+from .project import Project
+
+SANDBOX_VARIABLE = "GATE_FUZZING_SANDBOX"
+FIRST_RUN_TIMEOUT = 3600.0
+TIMEOUT_FLOOR = 30.0
+TIMEOUT_FACTOR = 8
+
+
+@dataclass
+class Lab:
+    suite: Suite
+    conditions: Conditions
+    baseline: Baseline
+    workspace: Workspace
+    full: Pristine
+    shallow: Pristine | None
+    sandbox: str
+    lent: Sequence[str]
+    """The paths of the repository at which something of the host's is mounted."""
+    caches: Sequence[Cache]
+    warnings: list[str]
+    seconds: dict[str, float] = field(default_factory=dict)
+    """Each gate's time on the baseline, set by preflight."""
+    memo: Memo = field(default_factory=Memo)
+    flaky: set[tuple[str, ...]] = field(default_factory=set)
+    """Witness commands that have disagreed with themselves. They prove nothing for the rest of the run."""
+
+    def source(self, gate: Gate) -> Source:
+        return source_of(gate.run, gate.folder, self.baseline)
+
+    def timeout(self, gate: Gate) -> float:
+        if gate.timeout is not None:
+            return gate.timeout
+        return timeout_after(self.seconds[gate.name]) if gate.name in self.seconds else FIRST_RUN_TIMEOUT
+
+    async def run(
+        self,
+        tree: Tree,
+        argv: Sequence[str],
+        *,
+        timeout: float,
+        cwd: str = ".",
+        env: dict[str, str] | None = None,
+    ) -> Result:
+        """Run one of the suite's commands, with its placeholders filled in."""
+
+        def fill(text: str) -> str:
+            return text.replace("{{clone}}", str(tree.path)).replace("{{baseline}}", self.baseline.commit)
+
+        variables = {name: fill(value) for name, value in (self.suite.env | (env or {})).items()}
+        return checked(await tree.run([*map(fill, argv)], timeout=timeout, cwd=cwd, env=variables))
+
+
+def checked(result: Result) -> Result:
+    """A failure of the sandbox itself says nothing about the command, so it is raised."""
+    if result.ending is Ending.SANDBOX:
+        raise SandboxError(result.reason)
+    return result
+
+
+def timeout_after(seconds: float) -> float:
+    """The time allowed to a command that took `seconds` on the baseline."""
+    return round(max(TIMEOUT_FLOOR, TIMEOUT_FACTOR * seconds))
+
+
+@asynccontextmanager
+async def open_lab(
+    project: Project, conditions: Conditions, *, working_tree: bool = False
+) -> AsyncIterator[Lab]:
+    """Pin the suite's baseline, or with `working_tree` a snapshot of the checkout, and get ready to judge."""
+    suite, repository = project.suite, project.repository
+    commit = None if working_tree else repository.resolve(suite.baseline)
+    dependencies, warnings = _dependencies(project)
+    async with AsyncExitStack() as stack:
+        scratch = stack.enter_context(scratch_folder())
+        leave_out = project.own_output() if working_tree else ()
+        full = await make_pristine(
+            repository, scratch / "full", commit=commit, lent=dependencies, leave_out=leave_out
+        )
+        shallow = None
+        if suite.checkout == "shallow":
+            shallow = await make_shallow(full, scratch / "shallow", lent=dependencies)
+        baseline = stack.enter_context(closing(Baseline(Repository(full.root), full.commit)))
+        warnings += suite_warnings(suite, baseline) + _shape_warnings(project, baseline)
+
+        commands = _all_commands(suite, baseline)
+        caches = caches_in_use(commands)
+        loans = [Loan((project.root / path).resolve(), project.root / path) for path in dependencies]
+        loans += await _submodules(project.root, baseline, scratch, warnings)
+        lent = [str(loan.target.relative_to(project.root)) for loan in loans]
+        exposure = find_exposure(
+            project.root,
+            [project.root / path for path in dependencies],
+            expose=_exposed(project),
+            this_tool="gate-fuzzing" in commands or "gate_fuzzing" in commands,
+        )
+        env = {"LANG": "C.UTF-8", SANDBOX_VARIABLE: "1", **({"CI": "true"} if suite.stage == "ci" else {})}
+        env |= exposure.env
+        for cache in caches:
+            env |= cache.env
+            if cache.folder.is_dir() and not conditions.unsafe:
+                loans.append(Loan(cache.folder.resolve(), cache.folder))
+                env[cache.variable] = str(cache.folder)
+
+        limits = _limits(suite)
+        backend = await open_backend(exposure, limits, scratch, unsafe=conditions.unsafe)
+        workspace = Workspace(backend, scratch, project.root, loans, env, limits)
+        await stack.enter_async_context(workspace.opened(full, conditions.workspace))
+        yield Lab(suite, conditions, baseline, workspace, full, shallow, backend.name, lent, caches, warnings)
+
+
+def _limits(suite: Suite) -> Limits:
+    given = suite.limits
+    sizes = {
+        "memory": given.memory_mb,
+        "file": given.file_mb,
+        "disk": given.disk_mb,
+        "output": given.output_mb,
+    }
+    return Limits(processes=given.processes, inodes=given.inodes, **{k: mb * MIB for k, mb in sizes.items()})
+
+
+def _all_commands(suite: Suite, baseline: Baseline) -> str:
+    commands = [(argv, ".") for argv in suite.prepare]
+    for gate in suite.gates:
+        commands += [
+            (argv, gate.folder) for argv in (gate.run, *(o.run for o in gate.contract.values())) if argv
+        ]
+    return "\n".join(source_of(argv, folder, baseline).text for argv, folder in commands)
+
+
+def _dependencies(project: Project) -> tuple[list[str], list[str]]:
+    """The paths to lend, and warnings. A bare name is looked for at any depth."""
+    given = project.suite.dependencies
+    names = [os.path.normpath(name) for name in (DEFAULT_DEPENDENCIES if given is None else given)]
+    found, warnings = project.repository.ignored_folders(names), []
+    for name in names if given else ():
+        if any(name in (path, os.path.basename(path)) for path in found):
+            continue
+        if project.repository.names("ls-files", "-z", "--", f":(literal){name}"):
+            raise UserError(
+                f"dependencies: git tracks {name}, so every clone has it. Remove it from the list."
+            )
+        if (project.root / name).exists():
+            found.append(name)
+        else:
+            warnings.append(f"dependencies: {name} does not exist. Install it, or remove it from the list.")
+    return found, warnings
+
+
+def _exposed(project: Project) -> list[Path]:
+    paths = [Path(os.path.normpath(project.root / os.path.expanduser(name))) for name in project.suite.expose]
+    for path in paths:
+        if not path.exists():
+            raise UserError(f"expose: {path} does not exist. Create it, or remove it from the suite.")
+        if path.is_relative_to(project.root):
+            raise UserError(f'expose: {path} is inside the repository. List it under "dependencies".')
+    return paths
+
+
+async def _submodules(root: Path, baseline: Baseline, scratch: Path, warnings: list[str]) -> list[Loan]:
+    """Each submodule's tracked files, lent as a checkout with `submodules: true` would have them."""
+    loans: list[Loan] = []
+    for path in [path for path in baseline if baseline.mode(path) == "160000"]:
+        if not (root / path / ".git").exists():
+            warnings.append(
+                f"the submodule {path} is empty. If gates need it: `git submodule update --init`."
+            )
+            continue
+        copy = scratch / f"submodule-{len(loans)}"
+        nested = await host_git(
+            root / path, "submodule", "-q", "foreach", "--recursive", "echo $displaypath", env={}
+        )
+        for part in ["", *nested.splitlines()]:
+            (copy / part).mkdir(parents=True, exist_ok=True)
+            await host_git(root / path / part, "checkout-index", "-a", f"--prefix={copy / part}/", env={})
+        loans.append(Loan(copy, root / path))
+    return loans
+
+
+def _shape_warnings(project: Project, baseline: Baseline) -> list[str]:
+    warnings = []
+    if "filter=lfs" in baseline.text(".gitattributes"):
+        warnings.append("Git LFS files are pointers in the sandbox, as in a checkout without `lfs: true`.")
+    is_shallow = project.repository.text("rev-parse", "--is-shallow-repository") == "true"
+    if is_shallow and project.suite.checkout == "full":
+        warnings.append(
+            "this clone is shallow, so gates see no older history. `git fetch --unshallow` adds it."
+        )
+    return warnings
