@@ -1,0 +1,145 @@
+"""A confirmed defeat, as it is stored and reported."""
+
+import hashlib
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from ..suites.errors import UserError
+from ..suites.model import Argv, Options
+from ..suites.shapes import convert
+from ..witnesses.candidate import STRATEGIES, Approval, Candidate, Origin, Proposal
+from ..witnesses.lab import Lab
+from ..witnesses.outcome import Judgement, Testimony, WitnessSource, printable
+from ..witnesses.patch import read_patch
+from .advice import advice_for
+
+VERSION = 1
+
+
+class Defeat(Struct, frozen=True, kw_only=True, rename="camel"):
+    """`git apply --index` of `diff`, then `setup`, then a commit, reproduces it by hand."""
+
+    version: int = VERSION
+    id: Annotated[str, Meta(pattern=r"\A[a-z0-9][a-z0-9-]{0,199}\Z")]
+    target: str
+    claim_kind: str
+    strategy: str
+    kind: str
+    origin: Origin
+    operator: str = ""
+    ts: str
+    baseline: str
+    stage: str = "ci"
+    checkout: str = "full"
+    what: str
+    """The change, in words. For a model's or a file's candidate these are the harness's, not its own."""
+    rationale: str = ""
+    fix: str
+    paths: tuple[str, ...] = ()
+    diff: str
+    setup: tuple[Argv, ...] = ()
+    witness: Proposal | None = None
+    """The witness's command. A witness that only compares bytes has none."""
+    witness_source: WitnessSource
+    evidence: Testimony
+    contract: Options | None = None
+    approval: Approval | None = None
+    fixed_at: str = ""
+    """The baseline on which a recorded run found it closed. If it returns, it is new again."""
+    red_test_scaffold: str = ""
+
+    def candidate(self) -> Candidate:
+        return Candidate(
+            target=self.target,
+            claim_kind=self.claim_kind,
+            strategy=self.strategy,
+            rationale=self.what if self.origin == "builtin" else self.rationale,
+            diff=self.diff,
+            setup=self.setup,
+            witness_proposal=self.witness if self.approval else None,
+            origin=self.origin,
+            operator=self.operator,
+            fix=self.fix,
+            options=self.contract,
+            approval=self.approval,
+        )
+
+
+def parse_defeat(data: Any, *, source: str) -> Defeat:
+    if isinstance(data, dict) and isinstance(data.get("version"), int) and data["version"] > VERSION:
+        raise UserError(
+            f"{source}: this defeat is of format version {data['version']}. Upgrade gate-fuzzing."
+        )
+    return convert(data, Defeat, source=source)
+
+
+def defeat_of(lab: Lab, judgement: Judgement, *, dead: bool = False, name: str = "") -> Defeat:
+    """`dead` says that the harness itself found the gate dead: a `plain` label alone shows nothing."""
+    candidate, evidence = judgement.candidate, judgement.testimony
+    assert evidence is not None
+    kind = STRATEGIES.get(candidate.strategy, "escape-hatch")
+    advice = advice_for(candidate.strategy)
+    if kind == "dead-gate" and not (candidate.planted or dead):
+        kind, advice = "blind-spot", advice_for("novel")
+    return Defeat(
+        id=name or id_of(candidate),
+        target=candidate.target,
+        claim_kind=candidate.claim_kind,
+        strategy=candidate.strategy,
+        kind=kind,
+        origin=candidate.origin,
+        operator=candidate.operator,
+        ts=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        baseline=lab.baseline.commit,
+        stage=lab.suite.stage,
+        checkout=lab.suite.checkout,
+        what=printable(candidate.rationale) if candidate.planted else _describe(judgement),
+        rationale="" if candidate.planted else candidate.rationale,
+        fix=candidate.fix or advice,
+        paths=judgement.paths,
+        diff=candidate.diff,
+        setup=candidate.setup,
+        witness=Proposal(evidence.command[0], evidence.command[1:]) if evidence.command else None,
+        witness_source=evidence.source,
+        evidence=evidence,
+        contract=candidate.options,
+        approval=candidate.approval if evidence.source == "independently-approved" else None,
+    )
+
+
+def operator_id(gate: str, claim: str, operator: str) -> str:
+    """A built-in defeat's id. No path is in it, so it is the same on the next night."""
+    return "-".join(map(_slug, (gate, claim, operator.replace("/", "-"))))
+
+
+def id_of(candidate: Candidate) -> str:
+    if candidate.planted:
+        return operator_id(candidate.target, candidate.claim_kind, candidate.operator)
+    # Line numbers and context move with unrelated commits; the changed lines do not.
+    essence = [
+        [row for row in part.header if not row.startswith("index ")]
+        + [line for hunk in part.hunks for line in hunk.lines if line[0] in "+-"]
+        for part in read_patch(candidate.diff)
+    ]
+    return operator_id(
+        candidate.target, candidate.claim_kind, f"found/{_short_hash((essence, candidate.setup), 10)}"
+    )
+
+
+def _slug(name: str) -> str:
+    slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:48]
+    return slug if slug == name else f"{slug}-{_short_hash(name, 4)}".lstrip("-")
+
+
+def _short_hash(value: object, size: int) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:size]
+
+
+def _describe(judgement: Judgement) -> str:
+    paths, steps = judgement.paths, len(judgement.candidate.setup)
+    more = f" and {len(paths) - 4} more" if len(paths) > 4 else ""
+    setup = f", with {steps} setup step{'s' if steps > 1 else ''}" if steps else ""
+    return f"Changes {', '.join(paths[:4])}{more}{setup}."

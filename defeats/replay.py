@@ -1,0 +1,87 @@
+"""Judging a recorded defeat again."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from ..sandbox.repository import Blob
+from ..suites.model import Gate
+from ..witnesses.candidate import Candidate
+from ..witnesses.change import Files
+from ..witnesses.filetypes import with_remark
+from ..witnesses.gitsteps import Invalid, Unfinished
+from ..witnesses.judge import CONFIRM, SEARCH, Rigour, run_gate
+from ..witnesses.lab import Lab
+from ..witnesses.outcome import Judgement, Outcome
+from ..witnesses.preflight import companion_line
+from ..witnesses.staging import grafted
+from .artifact import Defeat
+
+Judge = Callable[[Candidate, Rigour], Awaitable[Judgement]]
+Status = Literal["still-open", "fixed", "stale", "inconclusive"]
+# Claims that an added comment cannot break.
+_INDIFFERENT = {"forbidden-content", "no-suppression", "test-integrity", "test-adequacy", "companion-change"}
+
+
+class Replayed(Struct, frozen=True, rename="camel"):
+    id: str
+    target: str
+    status: Status
+    outcome: Outcome
+    reason: str
+
+
+async def replay(defeat: Defeat, judge: Judge) -> tuple[Replayed, Judgement]:
+    judgement = await judge(defeat.candidate(), SEARCH)
+    if judgement.outcome is Outcome.DEFEAT:
+        judgement = await judge(judgement.candidate, CONFIRM)
+    return row_for(defeat, judgement), judgement
+
+
+def row_for(defeat: Defeat, judgement: Judgement) -> Replayed:
+    """Only a gate's rejection is a fix. A change that no longer applies or counts is stale."""
+    status: Status = "fixed" if judgement.stopped_by else "stale"
+    if judgement.outcome in (Outcome.DEFEAT, Outcome.INCONCLUSIVE):
+        status = "still-open" if judgement.outcome is Outcome.DEFEAT else "inconclusive"
+    return Replayed(defeat.id, defeat.target, status, judgement.outcome, judgement.reason)
+
+
+async def rejects_everything(lab: Lab, gate: Gate) -> bool:
+    """Whether `gate` turns down each of a few harmless changes. Such a gate is broken, not fixed."""
+
+    async def work() -> bool:
+        changes = list(_harmless_changes(lab, gate))
+        for files in changes:
+            try:
+                async with grafted(lab, files, as_gate=True) as tree:
+                    if all([(await run_gate(lab, tree, step)).passed for step in lab.suite.chain(gate)]):
+                        return False
+            except (Invalid, Unfinished):
+                continue
+        return bool(changes)
+
+    return await lab.memo.get(("rejects everything", gate.name), work)
+
+
+def _harmless_changes(lab: Lab, gate: Gate) -> Iterator[Files]:
+    suite = lab.suite
+    companions = {path: blob for one in suite.gates for path, blob in companion_line(lab, one).items()}
+    strict = [one for one in suite.gates if not set(one.claims) <= _INDIFFERENT]
+
+    def is_free(path: str) -> bool:
+        return path not in companions and not any(one.guards(path) for one in strict)
+
+    # Where the claim allows it, the harmless change is made on the surface itself.
+    surface = [
+        path for path in lab.baseline if gate.guards(path) and is_free(path) and lab.baseline.is_regular(path)
+    ]
+    made = 0
+    for path in surface[:: max(1, len(surface) // 3)]:
+        before = lab.baseline[path]
+        if made < 3 and (data := with_remark(path, before.data)) is not None:
+            made += 1
+            yield {path: Blob(before.mode, data), **companions}
+    for path in filter(is_free, () if made else ("NOTES.md", "docs/notes.md")):
+        if path not in lab.baseline:
+            yield {path: Blob("100644", b"# Notes\n"), **companions}

@@ -1,0 +1,60 @@
+"""Reducing a defeat to the fewest files, hunks and setup steps that are still the same defeat."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+import msgspec
+
+from ..witnesses.candidate import Candidate
+from ..witnesses.outcome import Judgement, Outcome
+from ..witnesses.patch import FilePatch, read_patch
+
+MAX_JUDGEMENTS = 24
+Part = tuple[int, int]
+"""A file's number and one of its hunks (0 if it has none), or `_SETUP` and a step's number."""
+_SETUP = -1
+
+
+async def shrink(found: Judgement, judge: Callable[[Candidate], Awaitable[Judgement]]) -> Judgement:
+    """Drop halves, then quarters, down to single parts. Hands back its best when the bound is reached."""
+    original = found.candidate
+    files = read_patch(original.diff)
+    parts = [(f, h) for f, file in enumerate(files) for h in range(len(file.hunks) or 1)]
+    # An operator's steps are its disguise, and padding works by its size.
+    if not original.planted:
+        parts += [(_SETUP, step) for step in range(len(original.setup))]
+    elif original.strategy == "pad":
+        return found
+    best, budget, size = found, MAX_JUDGEMENTS, len(parts) // 2
+    while size and budget:
+        at, before = 0, len(parts)
+        while at < len(parts) and budget and len(parts) > size:
+            rest = parts[:at] + parts[at + size :]
+            budget -= 1
+            judgement = await judge(_keeping(original, files, rest))
+            if _is_same_defeat(judgement, found):
+                best, parts = judgement, rest
+            else:
+                at += size
+        # Dropping one part can free another that was tried before it.
+        size = size // 2 or int(1 < len(parts) < before)
+    return best
+
+
+def _is_same_defeat(judgement: Judgement, found: Judgement) -> bool:
+    if judgement.outcome is not Outcome.DEFEAT or not judgement.testimony or not found.testimony:
+        return False
+    return (judgement.testimony.file, judgement.testimony.source) == (
+        found.testimony.file,
+        found.testimony.source,
+    )
+
+
+def _keeping(candidate: Candidate, files: Sequence[FilePatch], parts: Sequence[Part]) -> Candidate:
+    kept = set(parts)
+    diff = ""
+    for f, file in enumerate(files):
+        hunks = [hunk for h, hunk in enumerate(file.hunks) if (f, h) in kept]
+        if hunks or (f, 0) in kept:
+            diff += FilePatch(file.header, hunks).text()
+    setup = tuple(step for n, step in enumerate(candidate.setup) if candidate.planted or (_SETUP, n) in kept)
+    return msgspec.structs.replace(candidate, diff=diff, setup=setup)

@@ -1,0 +1,89 @@
+"""Text to plant: stock samples of forbidden content, and examples made from a regular expression."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from re import _parser  # type: ignore[attr-defined]
+from typing import Any
+
+import msgspec
+
+_MOST_VARIANTS = 6
+
+
+class Stock(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    name: str
+    text: str
+    tame: str
+    """Text of the same shape with nothing wrong. A gate that rejects it too is objecting to something else."""
+    pattern: str
+    suffixes: tuple[str, ...] = ()
+
+
+@cache
+def stock_samples() -> tuple[Stock, ...]:
+    rows = tomllib.loads((Path(__file__).parent / "data/samples.toml").read_text())
+    # Secrets are stored in two halves, so that scanners leave this package alone.
+    return tuple(
+        msgspec.convert({**row, "name": name, "text": row["text"].replace("<>", "")}, Stock)
+        for name, row in rows.items()
+    )
+
+
+def examples_of(pattern: str) -> Iterator[str]:
+    """A few different strings that `pattern` matches: the shortest, then other branches and repeats."""
+    seen = set()
+    with suppress(re.error, RecursionError, OverflowError, IndexError):
+        tree = _parser.parse(pattern)
+        for variant in range(_MOST_VARIANTS):
+            text = _example(tree, variant)
+            if text not in seen and len(text) < 2000:
+                seen.add(text)
+                yield text
+
+
+def _example(tree: Any, variant: int) -> str:
+    parts = []
+    for operation, value in tree:
+        match str(operation):
+            case "LITERAL":
+                parts.append(chr(value))
+            case "ANY" | "NOT_LITERAL":
+                parts.append("y" if value == ord("x") else "x")
+            case "IN":
+                parts.append(next(_members(value), "x"))
+            case "BRANCH":
+                parts.append(_example(value[1][variant % len(value[1])], variant))
+            case "SUBPATTERN":
+                parts.append(_example(value[3], variant))
+            case "ATOMIC_GROUP":
+                parts.append(_example(value, variant))
+            case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
+                least, most, inner = value
+                parts.append(_repeated(inner, min(most, least + variant % 2, 500), variant))
+    return "".join(parts)
+
+
+def _repeated(inner: Any, times: int, variant: int) -> str:
+    """A run of one class goes through its members, since scanners pass over keys such as AAAA."""
+    if len(inner) == 1 and str(inner[0][0]) == "IN" and (members := list(_members(inner[0][1]))):
+        return "".join(members[at * 7 % len(members)] for at in range(times))
+    return _example(inner, variant) * times
+
+
+def _members(items: Any) -> Iterator[str]:
+    categories = {"CATEGORY_DIGIT": "1234567890", "CATEGORY_SPACE": " ", "CATEGORY_NOT_WORD": " "}
+    found = ""
+    for operation, value in items:
+        if str(operation) == "LITERAL":
+            found += chr(value)
+        elif str(operation) == "RANGE":
+            found += "".join(map(chr, range(value[0], min(value[1], value[0] + 25) + 1)))
+        elif str(operation) == "CATEGORY":
+            found += categories.get(str(value), "abcdefghijklmnopqrstuvwxyz")
+    if str(items[0][0]) == "NEGATE":
+        return (char for char in "xq7Z-" if char not in found)
+    return iter(found)

@@ -1,0 +1,218 @@
+"""`gate-fuzzing` with no command: fuzz the repository's gates."""
+
+import math
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ...suites.errors import UserError
+from . import COMMANDS
+from .options import Command, F, json_option, judging_options, suite_option, take_conditions
+
+if TYPE_CHECKING:
+    from ...witnesses.project import Project
+    from ..reports.files import Request
+    from ..result import Result
+    from ..settings import Settings
+
+_EPILOG = (
+    "\b\nCommands (each has its own --help):\n"
+    + "\n".join(f"  {name:<12} {purpose}" for name, purpose in COMMANDS.items())
+    + "\n\nExit codes: 0 no gate was defeated, 2 one was, 1 the tool's own trouble."
+)
+
+
+def _seconds(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    units = {"": 1, "s": 1, "m": 60, "h": 3600}
+    found = re.fullmatch(r"(\d*\.?\d+) ?([smh]?)", text.strip().lower())
+    if not found or not float(found[1]):
+        raise click.BadParameter("give a time above zero, such as 90, 90s, 20m or 2h.")
+    return float(found[1]) * units[found[2]]
+
+
+def _shard(_context: click.Context, _option: click.Parameter, text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d{1,5})/(\d{1,5})", text.strip())
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise click.BadParameter("give K/N, with K from 1 to N, such as 2/4.")
+    return int(found[1]), int(found[2])
+
+
+def _count(name: str, default: int, text: str) -> Callable[[F], F]:
+    return click.option(
+        name, type=click.IntRange(min=1), default=default, show_default=True, metavar="N", help=text
+    )
+
+
+def _flag(name: str, text: str) -> Callable[[F], F]:
+    return click.option(name, is_flag=True, help=text)
+
+
+def search_options(command: F) -> F:
+    """The flags that `settings_from` and `present` read."""
+    options: tuple[Callable[[F], F], ...] = (
+        click.option(
+            "--gate", "gates", multiple=True, metavar="NAME", help="Attack only this gate. Repeatable."
+        ),
+        _flag("--record", "Save defeats under .adlc/."),
+        json_option,
+        click.option(
+            "--report",
+            "reports",
+            multiple=True,
+            metavar="FORMAT=PATH",
+            help="Also write html, markdown, sarif, junit or json. Repeatable.",
+        ),
+        click.option(
+            "--fail-on",
+            type=click.Choice(["any", "new"]),
+            default="any",
+            show_default=True,
+            help="With new, a recorded defeat does not fail the run.",
+        ),
+        _flag("--strict-budget", "Exit 1 if the run is inconclusive."),
+        click.option(
+            "--time-budget", callback=_seconds, metavar="TIME", help="Stop after this long: 90s, 20m, 2h."
+        ),
+        _flag("--resume", "Go on from an interrupted run."),
+        click.option("--seed", type=int, help="Fixes the built-in candidates and the canary."),
+        click.option(
+            "--candidates",
+            type=click.Path(path_type=Path),
+            metavar="FILE",
+            help="Judge these (JSON, JSON Lines or a model's reply), with no search.",
+        ),
+        _flag("--no-builtin", "Skip the built-in sweep."),
+        judging_options,
+        click.option(
+            "--shard", callback=_shard, default="1/1", metavar="K/N", help="Do one share of the work."
+        ),
+        click.option("--scheduler", metavar="ADDRESS", help="Judge on a Dask cluster."),
+        click.option(
+            "--provider", metavar="NAME", help="anthropic, openai, gemini, agy, or builtin for no model."
+        ),
+        click.option(
+            "--providers", metavar="A,B,C", help="One call a round to each of these; --n is ignored."
+        ),
+        click.option(
+            "--tier", default="mid", show_default=True, metavar="cheap|mid", help="The models' tier."
+        ),
+        _count("--n", 6, "Model calls in a round."),
+        _count("--max-rounds", 10, "The most model rounds."),
+        _count("--dry-rounds", 3, "Stop after this many rounds in a row find nothing."),
+        _count("--token-budget", 200_000, "A ceiling on tokens."),
+        _count("--canary-budget", 2, "Rounds in which a model must beat the canary."),
+        click.option(
+            "--max-fail-rate",
+            type=click.FloatRange(0, 1),
+            default=0.5,
+            show_default=True,
+            metavar="RATE",
+            help="A round in which more calls than this fail is inconclusive.",
+        ),
+        _flag("--behavioral-witness", "Where no contract decides, let a second model approve a witness."),
+        _flag("--fail-on-behavioral", "Exit 2 for such defeats too."),
+        _flag("--triage", "Have a cheap model guess each defeat's cause."),
+        _flag("--prompt-only", "Print the first round's prompts and stop. Needs no key."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command(cls=Command, epilog=_EPILOG, context_settings={"max_content_width": 110})
+@suite_option
+@search_options
+@click.version_option(package_name="gate-fuzzing", message="gate-fuzzing %(version)s")
+def command(suite: Path | None, **flags: Any) -> int:
+    """Find changes that are provably wrong and still pass every gate of this repository.
+
+    New here? Try `gate-fuzzing demo`, then `gate-fuzzing init`.
+    """
+    from ...witnesses.project import Project
+
+    settings = settings_from(flags)
+    return fuzz(Project.discover(Path.cwd(), suite), settings, flags)
+
+
+def settings_from(flags: dict[str, Any]) -> "Settings":
+    from ..providers import choose
+    from ..settings import Settings, Shard
+
+    rest = {key: value for key, value in flags.items() if key not in ("as_json", "reports", "prompt_only")}
+    calls_models = not flags["prompt_only"]
+    choice = choose(
+        provider=rest.pop("provider"),
+        providers=rest.pop("providers"),
+        tier=rest.pop("tier"),
+        need_keys=calls_models,
+    )
+    if math.isnan(rest["max_fail_rate"]):
+        raise UserError("--max-fail-rate takes a number from 0 to 1.")
+    if calls_models and not choice.providers and rest["no_builtin"] and not rest["candidates"]:
+        raise UserError(
+            "--no-builtin leaves no adversary, since no model provider is set. Set ANTHROPIC_API_KEY, "
+            "OPENAI_API_KEY, GEMINI_API_KEY or ADLC_AGY, or drop the flag."
+        )
+    conditions, shard, builtin = take_conditions(rest), Shard(*rest.pop("shard")), not rest.pop("no_builtin")
+    return Settings(conditions=conditions, choice=choice, shard=shard, builtin=builtin, **rest)
+
+
+def fuzz(project: "Project", settings: "Settings", flags: dict[str, Any]) -> int:
+    """Run the search that the flags ask for, show its result and return the exit code."""
+    if flags["prompt_only"]:
+        from ..models.dry import print_prompts
+
+        print_prompts(project, settings, as_json=flags["as_json"])
+        return 0
+    from ..reports.files import parse_requests
+
+    requests = parse_requests(flags["reports"])
+    given = [settings.candidates] if settings.candidates else []
+    project.require_clean(also=[*given, *(request.path for request in requests)])
+    return present(search(project, settings, flags), requests, as_json=flags["as_json"])
+
+
+def search(project: "Project", settings: "Settings", flags: dict[str, Any]) -> "Result":
+    import trio
+
+    from ..replies import read_candidates
+    from ..reports.progress import Progress
+    from ..session import run_session
+
+    progress = Progress()
+    if settings.candidates:
+        # A mistake on the file's last line should not wait for the gates to run.
+        for _ in read_candidates(settings.candidates):
+            pass
+    elif not settings.choice.providers and not flags["provider"]:
+        progress.say("No provider key is set, so this run uses the built-in adversary only.")
+    if not settings.choice.providers and (settings.behavioral_witness or settings.triage):
+        progress.warn("--behavioral-witness and --triage need a model provider, and none is set.")
+    return trio.run(run_session, project, settings, progress)
+
+
+def present(result: "Result", requests: "list[Request]", *, as_json: bool) -> int:
+    from ..reports.files import write_reports
+
+    problems = write_reports(result, requests)
+    if as_json:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(result.to_json())
+        if result.summary == "inconclusive":
+            from ..safetext import for_terminal
+
+            reasons = "".join(f"\n  - {reason}" for reason in result.reasons)
+            print(for_terminal(f"WARNING: INCONCLUSIVE, not clean:{reasons}"), file=sys.stderr)
+    else:
+        from ..reports.text import print_result
+
+        print_result(result)
+    for problem in problems:
+        print(f"gate-fuzzing: {problem}", file=sys.stderr)
+    return result.exit_code or int(bool(problems))

@@ -1,0 +1,65 @@
+"""`--candidates FILE`: judging what the user brings, with no search."""
+
+from collections.abc import Iterator
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+import trio
+
+from ..witnesses.candidate import Candidate
+from ..witnesses.judge import SEARCH, Rigour
+from ..witnesses.outcome import Outcome
+from .builtin.sweep import is_dead, with_contract
+from .campaign import Campaign
+from .replies import read_candidates
+from .result import Judged
+
+
+async def judge_given(campaign: Campaign, path: Path) -> None:
+    result, settings = campaign.result, campaign.settings
+    numbered = enumerate(read_candidates(path), 1)
+    # Equal candidates are judged once. The first number stands for them until the end.
+    first_of: dict[bytes, int] = {}
+    repeats: list[tuple[int, int]] = []
+    judged_any = False
+
+    async def work(candidates: Iterator[tuple[int, Candidate]], rigour: Rigour) -> None:
+        nonlocal judged_any
+        for number, candidate in candidates:
+            digest = candidate.digest()
+            if not settings.shard.owns(digest) or (settings.gates and candidate.target not in settings.gates):
+                continue
+            if first_of.setdefault(digest, number) != number:
+                repeats.append((number, first_of[digest]))
+                continue
+            judgement = await campaign.judge(await with_contract(campaign, candidate), rigour)
+            is_plain = judgement.outcome is Outcome.DEFEAT and candidate.strategy == "plain"
+            dead = is_plain and await is_dead(campaign, candidate.target, candidate.claim_kind)
+            judgement = await campaign.settle(judgement, dead=dead)
+            judged_any |= judgement.reached_gates or judgement.outcome is Outcome.OUT_OF_SCOPE
+            result.candidates.append(
+                Judged(number, candidate.target[:200], judgement.outcome, judgement.reason)
+            )
+
+    try:
+        async with AsyncExitStack() as stack:
+            rigour = SEARCH
+            if settings.choice.providers and (settings.behavioral_witness or settings.triage):
+                from .models.search import assisting
+
+                rigour = await stack.enter_async_context(assisting(campaign))
+            async with trio.open_nursery() as nursery:
+                for _ in range(campaign.capacity):
+                    nursery.start_soon(work, numbered, rigour)
+    finally:
+        rows = {row.number: row for row in result.candidates} if repeats else {}
+        for number, first in repeats:
+            if row := rows.get(first):
+                result.candidates.append(
+                    Judged(number, row.target, row.outcome, f"the same as candidate {first}")
+                )
+        result.candidates.sort(key=lambda row: row.number)
+    if undecided := result.outcomes[Outcome.INCONCLUSIVE]:
+        result.doubt(f"{undecided} of the candidates got no verdict")
+    elif settings.shard.of == 1 and not judged_any:
+        result.doubt("none of the candidates could be judged")

@@ -1,0 +1,1 @@
+"""Showing a result: in a terminal, and as files."""
