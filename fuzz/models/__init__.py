@@ -1,0 +1,1 @@
+"""Model adversaries: their prompts, rounds, canary, lens and triage. Importing this loads none of it."""
