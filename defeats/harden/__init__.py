@@ -1,0 +1,1 @@
+"""Turning recorded defeats into rules for the packaged gates."""
