@@ -33,12 +33,9 @@ class Records:
             return
         except OSError as error:
             problem = f"{defeat.id} could not be recorded ({error.strerror})"
-        for make in (
-            lambda: state_folder() / "unrecorded",
-            lambda: Path(tempfile.mkdtemp(prefix="defeats-")),
-        ):
+        for place in (self._spare or state_folder() / "unrecorded", None):
             try:
-                spare = self._spare or make()
+                spare = place or Path(tempfile.mkdtemp(prefix="defeats-"))
                 Store(spare).save(defeat)
             except OSError:
                 continue

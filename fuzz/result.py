@@ -15,7 +15,7 @@ Summary = Literal[
     "gate-defeated", "behavioral-defeats-reported", "known-defeats", "clean", "inconclusive", "no-defeats"
 ]
 Cell = Literal["untested", "held", "covered", "defeated"]
-"""How a gate fared against a strategy, mildest first. `covered`: it passed a violation that another gate caught."""
+"""How a gate fared against a strategy, mildest first. `covered`: only another gate caught it."""
 CELLS: tuple[Cell, ...] = ("untested", "held", "covered", "defeated")
 
 

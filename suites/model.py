@@ -21,6 +21,7 @@ CLAIM_OPTIONS = {
     "test-adequacy": ("run", "tests"),
     "provenance-integrity": (),
     "companion-change": ("requires",),
+    "evidence-integrity": ("rules", "manifests"),
 }
 
 Text = Annotated[str, Meta(min_length=1)]
@@ -44,6 +45,8 @@ class Options(_Part, frozen=True):
     run: Annotated[tuple[str, ...], Meta(description="The test runner, or a held-out command")] = ()
     tests: Annotated[tuple[Text, ...], Meta(description="Globs of the test files")] = ()
     requires: Annotated[tuple[Text, ...], Meta(description="companion-change: globs of companions")] = ()
+    rules: Annotated[str, Meta(description="evidence-integrity: the folder of rule files")] = ""
+    manifests: Annotated[tuple[Text, ...], Meta(description="evidence-integrity: globs of manifests")] = ()
 
 
 class Gate(_Part, frozen=True):
