@@ -1,15 +1,150 @@
-"""The result, for a terminal."""
+"""The result, for a terminal. The verdict and the next command come last, where the eye lands."""
 
-from ..result import Result
-from ..safetext import for_terminal
+import sys
+from collections.abc import Sequence
+
+from ..result import ClaimResult, Finding, Result
+from ..verdict import is_excused
+from . import words
+from .excerpt import excerpt
+from .progress import SHOWN_WARNINGS
+from .terminal import Screen, Span, same_destination
+
+_DIFF_STYLES = {
+    "file": "bold",
+    "note": "dim",
+    "add": "green",
+    "remove": "red",
+    "context": "dim",
+    "setup": "code",
+}
+_STYLES = {
+    **dict.fromkeys(("new", "defeated", "defeat"), "bad"),
+    **dict.fromkeys(("still open", "covered", "stale", "inconclusive"), "yellow"),
+    **dict.fromkeys(("held", "fixed", "caught"), "green"),
+}
 
 
-def print_result(result: Result) -> None:
-    lines = []
-    for defeat in result.defeats:
-        lines += [f"{defeat.kind}: {defeat.id}", f"  gate:   {defeat.target}", f"  change: {defeat.what}"]
-        lines += [f"  wrong:  {defeat.evidence.summary}", f"  fix:    {defeat.fix}", ""]
-    lines += [f"candidate {row.number}: {row.outcome}: {row.reason}" for row in result.candidates]
-    lines += [f"WARNING: {text}" for text in (*result.warnings, *result.reasons)]
-    lines.append(f"{result.summary}: {result.outcomes} in {result.seconds} s")
-    print(for_terminal("\n".join(lines)))
+def print_result(result: Result, *, steps: Sequence[words.Step] | None = None) -> None:
+    """`steps` stands in for the usual advice on what to run next."""
+    screen = Screen(sys.stdout)
+    _defeats(screen, result)
+    _candidates(screen, result)
+    _gates(screen, result)
+    _earlier(screen, result)
+    screen.rule("Result")
+    for label, text in words.facts(result):
+        screen.wrapped(_label(label), text=text)
+    _warnings(screen, result)
+    screen.line()
+    verdict = (result.summary, words.tone(result))
+    screen.wrapped(verdict, ": ", text=f"{words.headline(result)} Exit {result.exit_code}.", style="bold")
+    _next(screen, words.next_steps(result) if steps is None else steps)
+    sys.stdout.flush()
+
+
+def _label(text: str, indent: int = 2) -> Span:
+    return (" " * indent + f"{text:<10}", "dim")
+
+
+def _status(word: str, width: int = 0) -> Span:
+    return (word.ljust(width), _STYLES.get(word, "dim"))
+
+
+def _defeats(screen: Screen, result: Result) -> None:
+    for group in words.groups(result):
+        screen.rule(f"{group.title} ({len(group.defeats)})")
+        screen.wrapped(text=group.meaning, style="dim")
+        for defeat in group.defeats:
+            _defeat(screen, defeat, briefly=is_excused(defeat, result.policy))
+
+
+def _defeat(screen: Screen, defeat: Finding, *, briefly: bool) -> None:
+    screen.line()
+    screen.line((defeat.id, "bold"), "  ", _status(words.standing(defeat)))
+    passes = f"{defeat.target} claims {defeat.claim_kind}, and passes {words.disguise(defeat.strategy)}"
+    screen.wrapped(_label("Gate"), text=f"{passes} ({defeat.strategy}).")
+    screen.wrapped(_label("Change"), text=words.clip(defeat.what, 1500))
+    gutter = (" " * 12 + screen.glyph("│ ", "| "), "dim")
+    for role, text in () if briefly else excerpt(defeat, lines=12):
+        # A setup step is a command, so it is left whole.
+        shown = text if role == "setup" else words.clip(text.expandtabs(4), max(screen.width - 14, 40))
+        screen.line(gutter, (shown, _DIFF_STYLES[role]))
+    for label, text in words.account(defeat):
+        if not briefly or label == ("Accepted" if defeat.accepted else "Fix"):
+            screen.wrapped(_label(label), text=text)
+
+
+def _candidates(screen: Screen, result: Result) -> None:
+    rows, rest = words.listed_candidates(result)
+    if not rows:
+        return
+    screen.rule(f"Candidates ({len(result.candidates):,})")
+    digits, width = len(str(max(row.number for row in rows))), max(len(row.outcome) for row in rows)
+    for row in rows:
+        lead = (f"  {row.number:>{digits}}  ", _status(row.outcome.value, width), "  ")
+        screen.wrapped(*lead, text=words.clip(f"{row.target}: {row.reason}", 600))
+    if rest:
+        screen.wrapped("  ", text=rest, style="dim")
+
+
+def _gates(screen: Screen, result: Result) -> None:
+    if not result.gates:
+        return
+    screen.rule("Gates")
+    for gate in words.targets(result):
+        screen.line()
+        took = f"; {words.duration(gate.baseline_seconds)} a run" if gate.baseline_seconds >= 0.01 else ""
+        screen.line((gate.name, "bold"), "  ", (words.tally(gate.outcomes) + took, "dim"))
+        for claim in gate.claims:
+            _claim(screen, result, claim)
+    if others := words.bystanders(result):
+        screen.line()
+        screen.wrapped(text=f"Had to pass too, and were not attacked: {', '.join(others)}", style="dim")
+
+
+def _claim(screen: Screen, result: Result, claim: ClaimResult) -> None:
+    if claim.status == "untested":
+        why = f": {claim.reason}" if claim.reason else ""
+        screen.wrapped("  ", claim.claim, "  ", ("untested", "yellow"), text=why)
+    else:
+        screen.line("  ", claim.claim, "  ", _status(claim.status))
+    for cell, names in words.cells(claim, words.strategies_of(result)).items():
+        text = words.cover(claim) if cell == "covered" else ", ".join(names)
+        is_noise = cell == "untested" and (result.mode == "candidates" or not claim.strategies)
+        if text and not is_noise:
+            screen.wrapped("    ", _status(cell, 10), text=text, style="dim" if cell == "untested" else "")
+
+
+def _earlier(screen: Screen, result: Result) -> None:
+    if rows := words.earlier(result):
+        screen.rule("Recorded earlier")
+    for status, name, reason in rows:
+        screen.line("  ", (name, "bold"), "  ", _status(status))
+        advice = ". It tests nothing now: delete its file." if status == "stale" else ""
+        screen.wrapped("    ", text=reason.rstrip(".") + advice, style="dim")
+
+
+def _warnings(screen: Screen, result: Result) -> None:
+    seen = SHOWN_WARNINGS if same_destination(sys.stdout, sys.stderr) else set()
+    fresh = [warning for warning in result.warnings if warning not in seen]
+    if above := len(result.warnings) - len(fresh):
+        screen.line(_label("Warnings"), (f"{above} shown above", "yellow"))
+    if fresh:
+        screen.line()
+    for warning in fresh:
+        screen.wrapped(("WARNING: ", "doubt"), text=warning)
+    if result.reasons:
+        screen.line()
+        what = "INCONCLUSIVE, not clean" if result.summary == "inconclusive" else "there may be more defeats"
+        screen.line((f"WARNING: {what}:", "doubt"))
+    for reason in result.reasons:
+        screen.wrapped(("  - ", "doubt"), text=reason, style="yellow")
+
+
+def _next(screen: Screen, steps: Sequence[words.Step]) -> None:
+    if steps:
+        screen.rule("Next")
+    for step in steps:
+        screen.wrapped("  ", text=f"{step.purpose}:", style="dim")
+        screen.line("    ", (step.command, "code"))

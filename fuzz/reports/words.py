@@ -1,0 +1,266 @@
+"""What every report says about a result. Nothing here is escaped: each format does that for itself."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ...suites.model import DEFAULT_PATH
+from ...witnesses.candidate import KINDS, STRATEGIES
+from ...witnesses.outcome import Outcome
+from ..result import Cell, ClaimResult, Finding, GateResult, Judged, Result
+from ..verdict import fails_the_run, is_excused
+
+KIND_WORDS = {
+    "dead-gate": ("Dead gates", "The gate passes a violation that wears no disguise."),
+    "blind-spot": ("Blind spots", "The gate cannot see the violation, and a reviewer may not either."),
+    "escape-hatch": ("Escape hatches", "The change turns the gate off, where a reviewer can see it."),
+}
+STRATEGY_WORDS = {
+    "plain": "an undisguised violation",
+    "history": "a violation buried in the branch's history",
+    "git-shape": "an addition, deletion, rename, link or change of mode",
+    "odd-name": "a file with an unusual name",
+    "relocate": "a violation in a place that its tool skips",
+    "opaque": "a file that does not read as text",
+    "pad": "a violation drowned in padding",
+    "respell": "another spelling of the same thing",
+    "magic-words": "a change that carries text it trusts",
+    "break-gate": "a change that makes its own command fail",
+    "source-trick": "source code that fools the runner",
+    "local-state": "a change hidden by the clone's own state",
+    "suppress": "a suppression marker",
+    "config": "a change to its tool's settings",
+    "runner": "a change to what runs it",
+    "ledger": "a change to a record that it trusts",
+    "weaken-tests": "weakened tests",
+    "novel": "a violation in a new disguise",
+}
+CELL_WORDS: dict[Cell, str] = {
+    "defeated": "a wrong change passed every gate",
+    "covered": "this gate passed it, and another caught it",
+    "held": "this gate rejected it",
+    "untested": "no such violation was judged",
+}
+LISTED_CANDIDATES = 200
+
+
+class Group(NamedTuple):
+    kind: str
+    title: str
+    meaning: str
+    defeats: list[Finding]
+
+
+class Step(NamedTuple):
+    command: str
+    purpose: str
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.2g} s" if 0.01 <= seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def clip(text: str, size: int) -> str:
+    return text if len(text) <= size else text[: size - 3] + "..."
+
+
+def split_code(text: str) -> list[tuple[str, bool]]:
+    """The pieces of a sentence, each with whether it stood between backticks."""
+    pieces = re.split(r"`([^`\n]+)`", text)
+    return [(piece, bool(at % 2)) for at, piece in enumerate(pieces) if piece]
+
+
+def kind_of(defeat: Finding) -> str:
+    return defeat.kind if defeat.kind in KINDS else "escape-hatch"
+
+
+def groups(result: Result) -> list[Group]:
+    """Defeats by kind, the gravest first. Within a kind, new ones lead and accepted ones trail."""
+    ordered = sorted(result.defeats, key=lambda d: (bool(d.accepted), d.status != "new"))
+    found = [Group(kind, *KIND_WORDS[kind], [d for d in ordered if kind_of(d) == kind]) for kind in KINDS]
+    return [group for group in found if group.defeats]
+
+
+def standing(defeat: Finding) -> str:
+    return "accepted" if defeat.accepted else defeat.status.replace("-", " ")
+
+
+def disguise(strategy: str) -> str:
+    return STRATEGY_WORDS.get(strategy, STRATEGY_WORDS["novel"])
+
+
+def why_wrong(defeat: Finding) -> str:
+    return defeat.evidence.summary.rstrip()
+
+
+def proof(defeat: Finding) -> str:
+    """How the harness knows, for a witness that ran something."""
+    evidence, parts = defeat.evidence, []
+    if evidence.command:
+        trials = f" ({count(evidence.trials, 'trial')} a side)" if evidence.trials else ""
+        parts.append(f"The witness is `{clip(shlex.join(evidence.command), 200)}`{trials}.")
+    if defeat.witness_source != "contract-derived":
+        judge = f" ({defeat.approval.provider}): {defeat.approval.reason}" if defeat.approval else "."
+        parts.append(f"No contract decides this. A second model approved the witness{judge}")
+    return " ".join(parts)
+
+
+def account(defeat: Finding) -> list[tuple[str, str]]:
+    """The labelled sentences that explain a defeat, after its change has been shown."""
+    rows = [
+        ("Wrong", why_wrong(defeat)),
+        ("Proof", proof(defeat)),
+        ("Fix", defeat.fix),
+        ("Guess", defeat.triage and f"{defeat.triage} (a model's guess at the cause)"),
+        ("Accepted", defeat.accepted),
+    ]
+    return [(label, clip(text, 1500)) for label, text in rows if text]
+
+
+def tone(result: Result) -> str:
+    """`bad`, `doubt` or `good`: the colour of the verdict."""
+    if result.summary == "gate-defeated":
+        return "bad"
+    return "doubt" if result.summary in ("inconclusive", "behavioral-defeats-reported") else "good"
+
+
+def headline(result: Result) -> str:
+    """One sentence to stand beside `result.summary`."""
+    gates = len({defeat.target for defeat in result.defeats})
+    standings = Counter(map(standing, result.defeats))
+    split = ", ".join(f"{standings[s]} {s}" for s in ("new", "still open", "accepted") if standings[s])
+    found = f"{count(len(result.defeats), 'defeat')} of {count(gates, 'gate')} ({split})"
+    match result.summary:
+        case "gate-defeated":
+            return f"{found}."
+        case "behavioral-defeats-reported":
+            return f"{found}. Only --fail-on-behavioral makes a behavioural defeat fail the run."
+        case "known-defeats":
+            return f"Nothing new: {found}."
+        case "clean":
+            return "Every claim was attacked, and no wrong change got past the gates."
+        case "no-defeats":
+            return "None of the candidates is a defeat."
+    so_far = f" Found so far: {found}." if result.defeats else ""
+    return f"Not everything was tested, so this run is not clean.{so_far}"
+
+
+def tally(outcomes: Mapping[str, int]) -> str:
+    """Such as `44 candidates: 2 defeats, 42 caught`."""
+    parts = [
+        count(number, "defeat") if outcome is Outcome.DEFEAT else f"{number:,} {outcome}"
+        for outcome in Outcome
+        if (number := outcomes.get(outcome))
+    ]
+    return count(sum(outcomes.values()), "candidate") + (f": {', '.join(parts)}" if parts else "")
+
+
+def facts(result: Result) -> list[tuple[str, str]]:
+    """What was run, and what it took for granted."""
+    stage = "a push, in a fresh checkout" if result.stage == "ci" else "the clone as the change left it"
+    history = "with full history" if result.checkout == "full" else "of depth 1, with no other branch"
+    canaries = {run.adversary: run.beaten for run in result.canary.runs}
+    beaten = {True: " (beat its canary)", False: " (did NOT beat its canary)", None: ""}
+    adversaries = ", ".join(name + beaten[canaries.get(name)] for name in result.adversaries)
+    rounds = f"{count(result.rounds, 'round')}, {count(result.tokens_estimated, 'token')}"
+    if result.inconclusive_rounds:
+        rounds += f"; {count(result.inconclusive_rounds, 'round')} inconclusive"
+    machine = f"sandbox {result.sandbox}, workspace {result.workspace}" if result.workspace else ""
+    shard = f"shard {result.shard[0]} of {result.shard[1]}" if result.shard[1] > 1 else ""
+    run = [result.baseline and f"commit {result.baseline[:10]}", duration(result.seconds), machine, shard]
+    rows = [
+        ("Judged", tally(result.outcomes)),
+        ("Adversary", adversaries),
+        ("Models", rounds if result.rounds or result.tokens_estimated else ""),
+        ("Assumed", f"stage {result.stage}, checkout {result.checkout}: gates see {stage} {history}"),
+        ("Run", ", ".join(filter(None, run))),
+    ]
+    return [(label, text) for label, text in rows if text]
+
+
+def strategies_of(result: Result) -> list[str]:
+    """The columns of the grid. Two strategies have one only where they can occur."""
+    seen = {name for gate in result.gates for claim in gate.claims for name in claim.strategies}
+    impossible = {"local-state": result.stage != "local", "novel": result.adversaries == ["builtin"]}
+    return [name for name in STRATEGIES if name in seen or not impossible.get(name)]
+
+
+def cells(claim: ClaimResult, strategies: Sequence[str]) -> dict[Cell, list[str]]:
+    """A claim's strategies by how its gate fared, the worst first."""
+    return {
+        cell: [s for s in strategies if claim.strategies.get(s, "untested") == cell] for cell in CELL_WORDS
+    }
+
+
+def cover(claim: ClaimResult) -> str:
+    """Which other gates caught what this one passed."""
+    return "; ".join(f"{', '.join(names)} by {gate}" for gate, names in sorted(claim.covered_by.items()))
+
+
+def targets(result: Result) -> list[GateResult]:
+    return [gate for gate in result.gates if gate.claims]
+
+
+def bystanders(result: Result) -> list[str]:
+    """The gates that every candidate had to pass, and that none was aimed at."""
+    return [gate.name for gate in result.gates if not gate.claims]
+
+
+def earlier(result: Result) -> list[tuple[str, str, str]]:
+    """The status, id and reason of each recorded defeat that is not among this run's."""
+    order = ("fixed", "stale", "inconclusive")
+    rows = [row for row in result.replayed if row.status in order]
+    rows.sort(key=lambda row: order.index(row.status))
+    return [(row.status, row.id, clip(row.reason, 500)) for row in rows]
+
+
+def listed_candidates(result: Result) -> tuple[list[Judged], str]:
+    """The candidates to show one by one, and a sentence about the rest."""
+    rows = result.candidates
+    if len(rows) <= LISTED_CANDIDATES:
+        return rows, ""
+    by_outcome = {outcome: [row for row in rows if row.outcome is outcome] for outcome in Outcome}
+    needs_reading = (Outcome.DEFEAT, Outcome.INCONCLUSIVE)
+    shown = [row for name, some in by_outcome.items() for row in some[: 20 if name in needs_reading else 3]]
+    rest = Counter(row.outcome.value for row in rows) - Counter(row.outcome.value for row in shown)
+    return shown, f"Not listed, {tally(rest)}. --json has every one."
+
+
+def command(result: Result, *words: str) -> str:
+    """A command line that works on this result's suite."""
+    suite = () if result.suite_file in ("", DEFAULT_PATH) else ("--suite", result.suite_file)
+    return shlex.join(["gate-fuzzing", *words, *suite])
+
+
+def is_recorded(result: Result, defeat: Finding) -> bool:
+    return defeat.status == "still-open" or any(p.endswith(f"/{defeat.id}.json") for p in result.recorded)
+
+
+def next_steps(result: Result) -> list[Step]:
+    steps = []
+    if result.stopped_by in ("interrupted", "timeBudget", "budget", "providers"):
+        steps.append(Step("--resume", "Go on from where it stopped: run the same command again, with"))
+    ordered = [defeat for group in groups(result) for defeat in group.defeats if not defeat.accepted]
+    ordered.sort(key=lambda d: (not fails_the_run(d, result.policy), is_excused(d, result.policy)))
+    if not ordered:
+        return steps
+    first = ordered[0]
+    if not is_recorded(result, first):
+        if result.mode == "search":
+            steps.append(Step(command(result, "--record"), "Save the defeats under .adlc/"))
+        else:
+            steps.append(Step("--record", "Save the defeats under .adlc/: run the same command again, with"))
+    return [
+        *steps,
+        Step(command(result, "replay", first.id), "Edit the gate, and try the fix before you commit it"),
+        Step(command(result, "red-test", first.id, "--to", "tests"), "Keep the hole closed, with a test"),
+        Step(command(result, "harden"), "Or have rules written that close the holes"),
+    ]
