@@ -1,5 +1,6 @@
 """The token budget. A request reserves its worst case first, so calls at once cannot overspend."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import trio
@@ -26,10 +27,16 @@ class Reservation:
 
 
 class Ledger:
-    """Keeps settled tokens plus open reservations within `budget`. For the tasks of one trio run."""
+    """Keeps settled tokens plus open reservations within `budget`. For the tasks of one trio run.
 
-    def __init__(self, budget: int, carried: Spending | None = None) -> None:
+    `on_change` is called whenever `spending` may have changed.
+    """
+
+    def __init__(
+        self, budget: int, carried: Spending | None = None, *, on_change: Callable[[], None] = lambda: None
+    ) -> None:
         self.budget = budget
+        self._on_change = on_change
         self._settled = carried or Spending()
         self._open: set[Reservation] = set()
         self._changed = trio.Event()
@@ -59,6 +66,7 @@ class Ledger:
                 estimate = min(input_estimate, input_bound)
                 reservation = Reservation(provider, input_bound, estimate, min(output_cap, room))
                 self._open.add(reservation)
+                self._on_change()
                 return reservation
             await self._changed.wait()
         return None
@@ -68,5 +76,6 @@ class Ledger:
         self._open.remove(reservation)
         if charge.requests:
             self._settled = self._settled.plus(reservation.provider, charge)
+        self._on_change()
         self._changed.set()
         self._changed = trio.Event()

@@ -1,0 +1,109 @@
+"""What a model may see: the baseline's tracked text, less whatever gives a held-out witness away."""
+
+import json
+import posixpath
+import re
+import shlex
+
+from ...sandbox.repository import Baseline
+from ...suites.model import DEFAULT_PATH, Gate, Suite
+from ...suites.sources import Source, simple_commands, source_of
+from ...witnesses.project import DEFEATS_FOLDER, FINDINGS_FILE
+
+WITHHELD = "[withheld]"
+_LARGEST_FILE = 1 << 20
+_TELLING = 16  # a shorter line could be anybody's
+_TEST_NAME = re.compile(r"test|spec|check|witness|held", re.I)
+_RECORD_KEY = re.compile(r"""witnessSource\\*["']\s*:""")
+
+
+class Disclosure:
+    def __init__(self, suite: Suite, baseline: Baseline, suite_file: str = DEFAULT_PATH) -> None:
+        self.suite, self.baseline = suite, baseline
+        self._hidden = {suite_file, DEFAULT_PATH, FINDINGS_FILE}
+        self._held_parts: dict[str, list[str]] = {}
+        self._mentions: set[str] = set()
+        public = {(gate.run, gate.folder) for gate in suite.gates}
+        for gate in suite.gates:
+            for claim, options in gate.contract.items():
+                if options.run and (options.run, gate.folder) not in public:
+                    self._hold(gate, options.run, is_runner=claim == "test-integrity")
+
+    def hides(self, path: str) -> bool:
+        return path in self._hidden or path.startswith(DEFEATS_FOLDER + "/")
+
+    def text(self, path: str) -> str | None:
+        """A file as it may be shown, or None."""
+        baseline = self.baseline
+        if self.hides(path) or not baseline.is_regular(path) or baseline.size(path) > _LARGEST_FILE:
+            return None
+        text = baseline[path].data.decode(errors="replace")
+        # Other suites, saved reports and RED tests quote their witnesses, wherever they are kept.
+        is_suite = all(f'"{key}"' in text for key in ("gates", "claims", "contract"))
+        return None if "\0" in text or is_suite or _RECORD_KEY.search(text) else self.scrub(text)
+
+    def source(self, argv: tuple[str, ...], folder: str) -> Source:
+        """What a command runs. Of a makefile that also holds a witness, only the command's own recipes."""
+        source = source_of(argv, folder, self.baseline)
+        scripts = {}
+        for path, part in source.scripts.items():
+            held = self._held_parts.get(path)
+            if held and not any(line in part for text in held for line in _lines(text, 1)):
+                scripts[path] = self.scrub(part)
+            elif (whole := self.text(path)) is not None:
+                scripts[path] = whole if len(whole) < len(part) + 1500 else self.scrub(part)
+        return Source(source.command, scripts)
+
+    def scrub(self, text: str) -> str:
+        """`text` without the lines that name or quote a held-out command."""
+        found = [mention for mention in self._mentions if mention in text]
+        if not found:
+            return text
+        return "\n".join(WITHHELD if any(one in line for one in found) else line for line in text.split("\n"))
+
+    def output(self, text: str) -> str:
+        """What a gate printed, or "" if it may be quoting a witness or a file that git does not track."""
+        suite = self.suite
+        held = (line for parts in self._held_parts.values() for part in parts for line in _lines(part))
+        if suite.dependencies or suite.expose or self.scrub(text) != text or any(one in text for one in held):
+            return ""
+        for value in suite.env.values():
+            text = text.replace(value, WITHHELD) if len(value) >= 8 else text
+        return text
+
+    def _hold(self, gate: Gate, argv: tuple[str, ...], *, is_runner: bool) -> None:
+        source = source_of(argv, gate.folder, self.baseline)
+        for path, part in source.scripts.items():
+            self._hidden.add(path)
+            self._held_parts.setdefault(path, []).append(part)
+        # The claim's test runner only starts tests that everyone can see.
+        if is_runner:
+            return
+        own_files = {path for path, part in source.scripts.items() if part == self.baseline.text(path)}
+        inline = [line for word in argv if word not in self.baseline for line in _lines(word) if " " in line]
+        whole = _lines("\n".join([shlex.join(argv), " ".join(argv), json.dumps(argv)[1:-1]]))
+        self._mentions |= {*own_files, *inline, *(json.dumps(line)[1:-1] for line in inline), *whole}
+        self._hide_operands(
+            gate, "\n".join([source.command, *map(source.scripts.__getitem__, _shell(source))])
+        )
+
+    def _hide_operands(self, gate: Gate, script: str) -> None:
+        """Tests and expected results that the command is pointed at. The code under test stays in view."""
+        named = {
+            posixpath.normpath(posixpath.join(gate.folder, word.replace("{{clone}}", "/"))).strip("/")
+            for command in simple_commands(script)
+            for word in command[1:]
+        }
+        prefixes = tuple(f"{name}/" for name in named)
+        for path in self.baseline:
+            is_named = path in named or path.startswith(prefixes)
+            if is_named and (not gate.guards(path) or _TEST_NAME.search(path)):
+                self._hidden.add(path)
+
+
+def _shell(source: Source) -> list[str]:
+    return [path for path in source.scripts if not path.endswith((".py", ".js", ".mjs", ".cjs", ".ts"))]
+
+
+def _lines(text: str, shortest: int = _TELLING) -> list[str]:
+    return [line for line in map(str.strip, text.splitlines()) if len(line) >= shortest]
