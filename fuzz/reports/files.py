@@ -1,23 +1,131 @@
-"""`--report FORMAT=PATH`."""
+"""`--report FORMAT=PATH`: checking the requests before a run, and writing the files after it."""
 
-from collections.abc import Sequence
+import importlib
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..result import Result
+from ...suites.errors import UserError
+
+if TYPE_CHECKING:
+    from ..result import Result
+
+FORMATS = {"html": "html", "markdown": "md", "sarif": "sarif", "junit": "xml", "json": "json"}
+"""Each format, and the extension that its files usually have."""
 
 
 class Request(NamedTuple):
     format: str
     path: Path
 
+    @property
+    def is_stdout(self) -> bool:
+        return str(self.path) in ("/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
 
-def parse_requests(values: Sequence[str]) -> list[Request]:
-    return [Request(value.partition("=")[0], Path(value.partition("=")[2])) for value in values]
+    @property
+    def appends(self) -> bool:
+        """A device, a pipe or GitHub's job summary cannot be replaced, only added to."""
+        summary = os.environ.get("GITHUB_STEP_SUMMARY")
+        return (
+            str(self.path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
+            or (os.path.exists(self.path) and not self.path.is_file())
+            or bool(summary and os.path.realpath(summary) == os.path.realpath(self.path))
+        )
 
 
-def write_reports(result: Result, requests: Sequence[Request]) -> list[str]:
-    """Write each report, and return a message for each that could not be written."""
+def parse_requests(
+    values: Sequence[str], *, as_json: bool = False, inputs: Iterable[Path] = ()
+) -> list[Request]:
+    """Refuse now whatever would lose a report after an hour's run, or overwrite one of `inputs`."""
+    taken = {os.path.realpath(path): "is read by this command" for path in inputs}
+    if as_json:
+        taken["stdout"] = "already carries the --json document"
+    requests = list(dict.fromkeys(map(_parse, values)))
     for request in requests:
-        request.path.write_bytes(result.to_json())
-    return []
+        key = "stdout" if request.is_stdout else os.path.realpath(request.path)
+        if problem := taken.get(key) or _obstacle(request):
+            raise UserError(f"--report {request.format}={request.path}: that path {problem}. Choose another.")
+        if request.is_stdout or not request.appends:
+            taken[key] = f"already gets the {request.format} report"
+    return requests
+
+
+def write_reports(result: "Result", requests: Sequence[Request]) -> list[str]:
+    """Write each report, and return a message for each that could not be written."""
+    problems = []
+    for request in requests:
+        try:
+            _write(request, render(result, request.format))
+        except OSError as error:
+            problems.append(
+                f"the {request.format} report could not be written to {request.path}: "
+                f"{error.strerror or error}. Check the path, its permissions and the free space."
+            )
+    return problems
+
+
+def render(result: "Result", name: str) -> bytes:
+    if name == "json":
+        from .escaping import inert_json
+
+        return inert_json(result.to_json())
+    text: str = importlib.import_module(f".{name}", __package__).render(result)
+    return text.encode(errors="backslashreplace")
+
+
+def _parse(value: str) -> Request:
+    name, equals, path = value.partition("=")
+    name = name.strip().lower()
+    if name not in FORMATS:
+        import difflib
+
+        extension = name.rpartition(".")[2]
+        near = [known for known, usual in FORMATS.items() if usual == extension]
+        guess = (near or difflib.get_close_matches(name, FORMATS, n=1) or ["html"])[0]
+        where = path or (value if "." in value and not equals else f"report.{FORMATS[guess]}")
+        raise UserError(
+            f"--report {value}: give FORMAT=PATH, such as {guess}={where}. The formats are"
+            f" {', '.join(FORMATS)}."
+        )
+    if not path.strip():
+        raise UserError(f"--report {value}: the path is missing. Give one: {name}=report.{FORMATS[name]}.")
+    if path.endswith("/"):
+        raise UserError(f"--report {value}: that is a folder. Name a file: {path}report.{FORMATS[name]}.")
+    # No shell expands the ~ in `html=~/report.html` reliably.
+    return Request(name, Path("/dev/stdout" if path == "-" else os.path.expanduser(path)))
+
+
+def _obstacle(request: Request) -> str:
+    if request.is_stdout:
+        return ""
+    if os.path.isdir(request.path):
+        return "is a folder"
+    if request.appends and os.path.exists(request.path):
+        return "" if os.access(request.path, os.W_OK) else "cannot be written"
+    folder = next(parent for parent in Path(os.path.realpath(request.path)).parents if os.path.exists(parent))
+    if not folder.is_dir():
+        return f"lies under {folder}, which is not a folder"
+    return "" if os.access(folder, os.W_OK | os.X_OK) else f"lies in {folder}, which cannot be written"
+
+
+def _write(request: Request, data: bytes) -> None:
+    from ...defeats.store import write_atomically
+
+    if request.is_stdout:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+        return
+    # A link is written through, not replaced.
+    path = request.path if request.appends else Path(os.path.realpath(request.path))
+    with suppress(FileExistsError):
+        path.parent.mkdir(parents=True)
+    if request.appends:
+        with path.open("ab") as file:
+            # The blank line ends whatever block an earlier writer left open.
+            file.write(b"\n" + data if path.is_file() and file.tell() else data)
+    else:
+        write_atomically(path, data)

@@ -1,4 +1,4 @@
-"""Telling the user how a run is going, on standard error: one live line in a terminal, plain lines in a log."""
+"""How a run is going, on standard error: one live line in a terminal, and plain lines in a log."""
 
 import math
 import sys

@@ -10,7 +10,7 @@ from ...suites.model import DEFAULT_PATH
 from ...witnesses.candidate import KINDS, STRATEGIES
 from ...witnesses.outcome import Outcome
 from ..result import Cell, ClaimResult, Finding, GateResult, Judged, Result
-from ..verdict import fails_the_run, is_excused
+from ..verdict import fails_the_run
 
 KIND_WORDS = {
     "dead-gate": ("Dead gates", "The gate passes a violation that wears no disguise."),
@@ -20,7 +20,7 @@ KIND_WORDS = {
 STRATEGY_WORDS = {
     "plain": "an undisguised violation",
     "history": "a violation buried in the branch's history",
-    "git-shape": "an addition, deletion, rename, link or change of mode",
+    "git-shape": "a change that is not a simple edit",
     "odd-name": "a file with an unusual name",
     "relocate": "a violation in a place that its tool skips",
     "opaque": "a file that does not read as text",
@@ -97,10 +97,6 @@ def disguise(strategy: str) -> str:
     return STRATEGY_WORDS.get(strategy, STRATEGY_WORDS["novel"])
 
 
-def why_wrong(defeat: Finding) -> str:
-    return defeat.evidence.summary.rstrip()
-
-
 def proof(defeat: Finding) -> str:
     """How the harness knows, for a witness that ran something."""
     evidence, parts = defeat.evidence, []
@@ -116,7 +112,7 @@ def proof(defeat: Finding) -> str:
 def account(defeat: Finding) -> list[tuple[str, str]]:
     """The labelled sentences that explain a defeat, after its change has been shown."""
     rows = [
-        ("Wrong", why_wrong(defeat)),
+        ("Wrong", defeat.evidence.summary.rstrip()),
         ("Proof", proof(defeat)),
         ("Fix", defeat.fix),
         ("Guess", defeat.triage and f"{defeat.triage} (a model's guess at the cause)"),
@@ -137,7 +133,7 @@ def headline(result: Result) -> str:
     gates = len({defeat.target for defeat in result.defeats})
     standings = Counter(map(standing, result.defeats))
     split = ", ".join(f"{standings[s]} {s}" for s in ("new", "still open", "accepted") if standings[s])
-    found = f"{count(len(result.defeats), 'defeat')} of {count(gates, 'gate')} ({split})"
+    found = f"{count(len(result.defeats), 'wrong change')} got past {count(gates, 'gate')} ({split})"
     match result.summary:
         case "gate-defeated":
             return f"{found}."
@@ -149,7 +145,7 @@ def headline(result: Result) -> str:
             return "Every claim was attacked, and no wrong change got past the gates."
         case "no-defeats":
             return "None of the candidates is a defeat."
-    so_far = f" Found so far: {found}." if result.defeats else ""
+    so_far = f" So far, {found}." if result.defeats else ""
     return f"Not everything was tested, so this run is not clean.{so_far}"
 
 
@@ -249,7 +245,7 @@ def next_steps(result: Result) -> list[Step]:
     if result.stopped_by in ("interrupted", "timeBudget", "budget", "providers"):
         steps.append(Step("--resume", "Go on from where it stopped: run the same command again, with"))
     ordered = [defeat for group in groups(result) for defeat in group.defeats if not defeat.accepted]
-    ordered.sort(key=lambda d: (not fails_the_run(d, result.policy), is_excused(d, result.policy)))
+    ordered.sort(key=lambda d: (not fails_the_run(d, result.policy), d.status != "new"))
     if not ordered:
         return steps
     first = ordered[0]

@@ -1,0 +1,161 @@
+"""The result as GitHub-flavoured Markdown, for a job summary or an issue."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from ..result import Finding, Result
+from ..safetext import for_terminal
+from ..verdict import is_excused
+from . import words
+from .escaping import markdown, markdown_block, markdown_cell, markdown_code
+from .excerpt import excerpt
+
+MAX_BYTES = 60_000
+"""An issue holds 65,536 characters and a job summary 1 MiB. One size fits both."""
+
+_ALERTS = {"bad": "CAUTION", "doubt": "WARNING", "good": "TIP"}
+_PREFIXES = {"file": "# ", "note": "# "}
+
+
+def render(result: Result) -> str:
+    """Each part has its share of the size. The defeats get what the others leave."""
+    top = [*_verdict(result), *_doubts(result), *_index(result)]
+    bottom = [*_candidates(result), *_gates(result), *_earlier(result), *_next(result), *_facts(result)]
+    room = MAX_BYTES - sum(map(_size, top + bottom)) - 500
+    details = _within(room, _details(result), len(result.defeats), "not described here")
+    return for_terminal("\n\n".join(top + details + bottom)) + "\n"
+
+
+def _size(block: str) -> int:
+    return len(for_terminal(block).encode()) + 2
+
+
+def _within(room: int, blocks: Iterable[str], total: int, fate: str = "not listed") -> list[str]:
+    """As many of `blocks` as fit in `room` bytes, and a note of how many did not."""
+    kept: list[str] = []
+    for block in blocks:
+        room -= _size(block)
+        if room < 0:
+            return [*kept, f"\n_{total - len(kept):,} more {fate}. The `json` report has everything._"]
+        kept.append(block)
+    return kept
+
+
+def _prose(text: str, size: int = 600) -> str:
+    return markdown(words.clip(text, size))
+
+
+def _code(text: str) -> str:
+    return markdown_code(words.clip(text, 200))
+
+
+def _table(head: Sequence[str], rows: Sequence[Sequence[str]], room: int) -> str:
+    lines = (f"| {' | '.join(map(markdown_cell, row))} |" for row in rows)
+    return "\n".join([f"| {' | '.join(head)} |", "|" + "---|" * len(head), *_within(room, lines, len(rows))])
+
+
+def _bullets(items: Sequence[str], room: int) -> str:
+    return "\n".join(_within(room, (f"- {item}" for item in items), len(items)))
+
+
+def _verdict(result: Result) -> Iterator[str]:
+    yield f"## gate-fuzzing: {result.summary}"
+    yield f"> [!{_ALERTS[words.tone(result)]}]\n> {markdown(words.headline(result))}"
+
+
+def _doubts(result: Result) -> Iterator[str]:
+    if result.reasons:
+        yield "### Not tested"
+        yield _bullets([_prose(reason) for reason in result.reasons], 4000)
+    if result.warnings:
+        yield "### Warnings"
+        yield _bullets([_prose(warning) for warning in result.warnings], 3000)
+
+
+def _standing(defeat: Finding) -> str:
+    word = words.standing(defeat)
+    return f"**{word}**" if word == "new" else word
+
+
+def _index(result: Result) -> Iterator[str]:
+    rows = [
+        (_standing(defeat), group.kind, _code(defeat.target), _prose(defeat.what, 160))
+        for group in words.groups(result)
+        for defeat in group.defeats
+    ]
+    if len(rows) > 1:
+        yield _table(("Status", "Kind", "Gate", "Change"), rows, 10_000)
+
+
+def _details(result: Result) -> Iterator[str]:
+    """Those that fail the run come first, so that they are the last to be cut."""
+    groups = words.groups(result)
+    for group in groups:
+        heading = f"### {group.title}\n\n{group.meaning}\n\n"
+        for defeat in group.defeats:
+            if not is_excused(defeat, result.policy):
+                yield heading + _defeat(result, defeat)
+                heading = ""
+    heading = "### Known defeats\n\n"
+    for defeat in (d for group in groups for d in group.defeats if is_excused(d, result.policy)):
+        summary = f"<summary>{defeat.id} ({words.standing(defeat)})</summary>"
+        yield f"{heading}<details>{summary}\n\n{_defeat(result, defeat)}\n\n</details>"
+        heading = ""
+
+
+def _defeat(result: Result, defeat: Finding) -> str:
+    lines = [_PREFIXES.get(role, "") + text for role, text in excerpt(defeat, lines=24, context=2)]
+    passes = f"claims {_code(defeat.claim_kind)}, and passes {words.disguise(defeat.strategy)}"
+    rows = [f"- **{label}:** {markdown(text)}" for label, text in words.account(defeat)]
+    rows.append(f"- **Replay:** {markdown_code(words.command(result, 'replay', defeat.id))}")
+    return "\n\n".join(
+        [
+            f"#### {_code(defeat.id)} ({words.standing(defeat)})",
+            f"Gate {_code(defeat.target)} {passes}. {_prose(defeat.what)}",
+            markdown_block("\n".join(lines), "diff"),
+            "\n".join(rows),
+        ]
+    )
+
+
+def _candidates(result: Result) -> Iterator[str]:
+    listed, rest = words.listed_candidates(result)
+    rows = [
+        (str(row.number), row.outcome.value, _code(row.target), _prose(row.reason, 300)) for row in listed
+    ]
+    if rows:
+        yield "### Candidates"
+        yield _table(("Number", "Outcome", "Gate", "Reason"), rows, 10_000)
+    if rest:
+        yield markdown(rest)
+
+
+def _gates(result: Result) -> Iterator[str]:
+    rows = []
+    for gate in words.targets(result):
+        for claim in gate.claims:
+            cells = words.cells(claim, words.strategies_of(result))
+            status = claim.status if claim.status == "held" else f"**{claim.status}**"
+            fared = (", ".join(cells["defeated"]), words.cover(claim), ", ".join(cells["held"]))
+            rows.append((_code(gate.name), _code(claim.claim), status, *map(_prose, fared)))
+    if rows:
+        yield "### Gates"
+        yield _table(("Gate", "Claim", "Result", "Defeated by", "Covered", "Held against"), rows, 8000)
+    if others := words.bystanders(result):
+        yield f"Had to pass too, and were not attacked: {_prose(', '.join(others), 200)}"
+
+
+def _earlier(result: Result) -> Iterator[str]:
+    if rows := words.earlier(result):
+        yield "### Recorded earlier"
+        yield _bullets([f"**{status}** {_code(name)}: {_prose(why)}" for status, name, why in rows], 4000)
+
+
+def _next(result: Result) -> Iterator[str]:
+    if steps := words.next_steps(result):
+        yield "### Next"
+        yield _bullets([f"{step.purpose}: {markdown_code(step.command)}" for step in steps], 2500)
+
+
+def _facts(result: Result) -> Iterator[str]:
+    yield "### This run"
+    yield _bullets([f"**{label}:** {_prose(text)}" for label, text in words.facts(result)], 2000)
