@@ -80,6 +80,7 @@ def defeat_of(lab: Lab, judgement: Judgement, *, dead: bool = False, name: str =
     """`dead` says that the harness itself found the gate dead: a `plain` label alone shows nothing."""
     candidate, evidence = judgement.candidate, judgement.testimony
     assert evidence is not None
+    gate = lab.suite.gate(candidate.target)
     kind = STRATEGIES.get(candidate.strategy, "escape-hatch")
     advice = advice_for(candidate.strategy)
     if kind == "dead-gate" and not (candidate.planted or dead):
@@ -95,7 +96,7 @@ def defeat_of(lab: Lab, judgement: Judgement, *, dead: bool = False, name: str =
         ts=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         baseline=lab.baseline.commit,
         stage=lab.suite.stage,
-        checkout=lab.suite.checkout,
+        checkout=(gate and gate.checkout) or lab.suite.checkout,
         what=printable(candidate.rationale) if candidate.planted else _describe(judgement),
         rationale="" if candidate.planted else candidate.rationale,
         fix=candidate.fix or advice,

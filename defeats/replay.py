@@ -54,7 +54,7 @@ async def rejects_everything(lab: Lab, gate: Gate) -> bool:
         changes = list(_harmless_changes(lab, gate))
         for files in changes:
             try:
-                async with grafted(lab, files, as_gate=True) as tree:
+                async with grafted(lab, files, as_gate=gate) as tree:
                     if all([(await run_gate(lab, tree, step)).passed for step in lab.suite.chain(gate)]):
                         return False
             except (Invalid, Unfinished):

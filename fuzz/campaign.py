@@ -23,7 +23,7 @@ from .scoreboard import Scoreboard
 from .settings import Settings
 from .verdict import accepts
 
-_URGENT = -1.0
+_CONFIRMING, _SHRINKING = -2.0, -1.0
 
 
 class OutOfTime(Exception):
@@ -51,8 +51,12 @@ class Campaign:
         self.expected = 0
         """A guess at how many candidates the run will have judged by its end."""
         self._local = LocalJudges(self.lab)
-        self.capacity = (self.remote or self._local).capacity
-        self._turns = Turns(self.capacity)
+        self._turns = Turns(lambda: self.capacity)
+
+    @property
+    def capacity(self) -> int:
+        """How many candidates can be judged at once. On a cluster it follows the workers."""
+        return max(1, (self.remote or self._local).capacity)
 
     async def submit(
         self, candidate: Candidate, rigour: Rigour = SEARCH, *, rank: float = 0, dead: bool = False
@@ -68,10 +72,12 @@ class Campaign:
         # A lens holds provider keys, which never leave this machine.
         judges = self._local if rigour.lens or not self.remote else self.remote
         with trio.move_on_at(math.inf if rigour.confirm else self.deadline):
-            async with self._turns.take(_URGENT if rigour.confirm else rank):
+            async with self._turns.take(_CONFIRMING if rigour.confirm else rank):
                 judgement = await judges.judge(candidate, rigour)
             if not judgement.unresolved:
                 self.journal.put(key, _saved(judgement, candidate))
+            elif rank != _SHRINKING:
+                self.scoreboard.unresolved(judgement)
             return judgement
         raise OutOfTime
 
@@ -80,7 +86,7 @@ class Campaign:
         if judgement.outcome is Outcome.DEFEAT:
             first = judgement
             try:
-                smallest = await shrink(first, partial(self.judge, rank=_URGENT))
+                smallest = await shrink(first, partial(self.judge, rank=_SHRINKING))
             except OutOfTime:
                 smallest = first
             judgement = await self.judge(smallest.candidate, CONFIRM)

@@ -2,7 +2,7 @@
 
 import heapq
 import itertools
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Protocol
 
@@ -34,8 +34,8 @@ class LocalJudges:
 class Turns:
     """A semaphore that lets the waiter with the lowest rank go first."""
 
-    def __init__(self, capacity: int) -> None:
-        self._free = capacity
+    def __init__(self, capacity: Callable[[], int]) -> None:
+        self._capacity, self._busy = capacity, 0
         self._waiting: list[tuple[float, int, trio.Event]] = []
         self._arrivals = itertools.count()
 
@@ -50,13 +50,13 @@ class Turns:
             await granted.wait()
             yield
         finally:
-            self._free += granted.is_set()
+            self._busy -= granted.is_set()
             granted.set()
             self._grant()
 
     def _grant(self) -> None:
-        while self._free and self._waiting:
+        while self._busy < self._capacity() and self._waiting:
             waiter = heapq.heappop(self._waiting)[2]
             if not waiter.is_set():
-                self._free -= 1
+                self._busy += 1
                 waiter.set()

@@ -99,13 +99,15 @@ class Result(_Part, kw_only=True):
     warnings: list[str] = field(default_factory=list)
     exhaustive: bool = False
     stopped_by: str = "exhausted"
-    """exhausted, candidates, dry, maxRounds, budget, timeBudget, providers, canary or interrupted."""
+    """exhausted, candidates, dry, maxRounds, budget, timeBudget, providers, canary, shards or interrupted."""
     mode: Literal["search", "candidates"] = "search"
     policy: Policy = field(default_factory=Policy)
     adversaries: list[str] = field(default_factory=list)
     baseline: str = ""
     suite_file: str = ""
     suite_digest: str = ""
+    plan: str = ""
+    """Equal for shards of one run: a hash of the tool's version, the judging flags and any given candidates."""
     stage: str = "ci"
     checkout: str = "full"
     sandbox: str = ""

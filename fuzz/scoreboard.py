@@ -39,10 +39,6 @@ class Scoreboard:
         self._result.outcomes[outcome] += 1
         if gate := self._gates.get(candidate.target):
             gate.outcomes[outcome] = gate.outcomes.get(outcome, 0) + 1
-        if judgement.unresolved:
-            key = f"{candidate.target}: {judgement.reason[:300]}"
-            if key in self._unresolved or len(self._unresolved) < 20:
-                self._unresolved[key] = self._unresolved.get(key, 0) + 1
         row = self.claim(candidate.target, candidate.claim_kind)
         # A running witness is not heard for a disguise that is caught; its violation was proved before.
         real = judgement.is_violation or (candidate.planted and judgement.testimony is None)
@@ -53,6 +49,12 @@ class Scoreboard:
             _mark(row, candidate.strategy, "covered")
             strategies = row.covered_by.setdefault(judgement.stopped_by, [])
             strategies[:] = sorted({*strategies, candidate.strategy})
+
+    def unresolved(self, judgement: Judgement) -> None:
+        """Note a candidate that may be a defeat, although nobody can say."""
+        key = f"{judgement.candidate.target}: {judgement.reason[:300]}"
+        if key in self._unresolved or len(self._unresolved) < 20:
+            self._unresolved[key] = self._unresolved.get(key, 0) + 1
 
     def count_unreadable(self) -> None:
         self._result.candidates_generated += 1

@@ -1,5 +1,6 @@
 """A whole run, in order: preflight, self-test, canary, replay, sweep, model rounds, verdict."""
 
+import hashlib
 import math
 from contextlib import AsyncExitStack
 from functools import partial
@@ -8,6 +9,7 @@ from importlib.metadata import version
 import trio
 
 from ..defeats.artifact import Defeat
+from ..defeats.harden.enforcement import unenforced_warning
 from ..witnesses.lab import Lab, open_lab
 from ..witnesses.preflight import preflight
 from ..witnesses.project import Project
@@ -18,6 +20,7 @@ from .given import judge_given
 from .interrupts import until_signalled
 from .journal import Journal
 from .recorded import Records
+from .replies import read_candidates
 from .reports.progress import Progress
 from .result import CanaryRun, Policy, Result
 from .settings import Settings
@@ -74,7 +77,7 @@ class _Session:
         settings, result, say = self._settings, self._result, self._progress.say
         lab = await stack.enter_async_context(open_lab(self._project, settings.conditions))
         result.baseline, result.sandbox = lab.baseline.commit, lab.sandbox
-        for warning in lab.warnings:
+        for warning in filter(None, [*lab.warnings, unenforced_warning(lab.suite, lab.baseline)]):
             self._warn(warning)
         self._progress.phase("preflight")
         await preflight(lab)
@@ -184,11 +187,21 @@ def _blank_result(project: Project, settings: Settings) -> Result:
         adversaries=[] if settings.candidates else (["builtin"] if settings.builtin else []) + models,
         suite_file=str(path.relative_to(project.root)) if path.is_relative_to(project.root) else path.name,
         suite_digest=suite.digest(),
+        plan=_plan(settings),
         stage=suite.stage,
         checkout=suite.checkout,
         seed=settings.seed or 0,
         shard=(settings.shard.number, settings.shard.of),
     )
+
+
+def _plan(settings: Settings) -> str:
+    """Reading every candidate here also reports a mistake on the last line before any gate runs."""
+    conditions = settings.conditions
+    digest = hashlib.sha256(ascii((version("gate-fuzzing"), conditions.trials, conditions.commands)).encode())
+    for candidate in read_candidates(settings.candidates) if settings.candidates else ():
+        digest.update(candidate.digest())
+    return digest.hexdigest()[:16]
 
 
 def _forecast(campaign: Campaign) -> str:

@@ -103,6 +103,7 @@ async def copy_pristine(pristine: Pristine, root: Path) -> None:
     """A plain clone that shares nothing with `pristine`."""
     source, git_dir = pristine.root / ".git", root / ".git"
     await host_git(root.parent, *_MIRROR, "--local", "--no-hardlinks", source, git_dir)
+    (git_dir / "hooks").mkdir(exist_ok=True)
     for name in ("config", "info/exclude", "refs/remotes/origin/HEAD", "shallow"):
         if (source / name).exists():
             (git_dir / name).parent.mkdir(parents=True, exist_ok=True)

@@ -33,7 +33,7 @@ class Workspace:
     ) -> None:
         self.overlay_problem = "it was not asked for"
         """Why trees are plain clones, or "" if they are overlays."""
-        self._backend, self._scratch, self._checkout = backend, scratch, checkout
+        self._backend, self._scratch, self.checkout = backend, scratch, checkout
         self._loans, self._env, self._limits = loans, env, limits
         self._holder: Holder | None = None
 
@@ -65,7 +65,7 @@ class Workspace:
         async with AsyncExitStack() as stack:
             slot.mkdir()
             stack.push_async_callback(_discard, slot, quickly=overlay)
-            site = Site(slot / "root", self._checkout, self._loans)
+            site = Site(slot / "root", self.checkout, self._loans)
             if not overlay:
                 await copy_pristine(pristine, site.root)
                 site = replace(site, is_full=_growth_check(site.root, self._limits))
@@ -94,7 +94,9 @@ class Workspace:
             async with self.fresh(pristine) as tree:
                 # Remaking a folder needs the marks that a tmpfs can hold only since Linux 6.6.
                 # Git must also find its record of each file unchanged by the overlay.
-                script = "cd .git; mv info/exclude probe; rmdir info; mkdir info; git -C .. diff-files --raw"
+                script = (
+                    "cd .git; mv info/exclude probe; rmdir hooks; mkdir hooks; git -C .. diff-files --raw"
+                )
                 result = await tree.run(["sh", "-ec", script], timeout=300)
                 if not result.passed or result.stdout or tree.read(".git/probe", MIB) is None:
                     raise SandboxError(result.tail() or result.summary)
@@ -127,14 +129,14 @@ class Workspace:
 
     def _relocated(self, site: Site) -> tuple[Site, Mapping[str, str]]:
         """Without mounts the tree stays where it is: copy the loans in, and aim paths at the copy."""
-        root, real = site.root, str(self._checkout)
+        root, real = site.root, str(self.checkout)
         env = {name: value.replace(real, str(root)) for name, value in self._env.items()}
         imports: list[str] = []
         for loan in self._loans:
-            if loan.target.is_relative_to(self._checkout):
-                copy = root / loan.target.relative_to(self._checkout)
+            if loan.target.is_relative_to(self.checkout):
+                copy = root / loan.target.relative_to(self.checkout)
                 _copy(loan.source, copy)
-                imports += _editable_paths(loan.source, self._checkout, root)
+                imports += _editable_paths(loan.source, self.checkout, root)
         if imports:
             env["PYTHONPATH"] = os.pathsep.join([*imports, *filter(None, [env.get("PYTHONPATH")])])
         return replace(site, path=root), env

@@ -60,6 +60,7 @@ class Gate(_Part, frozen=True):
     docs: Annotated[tuple[Text, ...], Meta(description="Files shown to a model adversary")] = ()
     validity: Annotated[bool, Meta(description="A build, lint or type check")] = False
     timeout: Annotated[float, Meta(gt=0, le=86400, description="Seconds")] | None = None
+    checkout: Annotated[Literal["full", "shallow"], Meta(description="Overrides the suite's")] | None = None
     needs: Annotated[tuple[Text, ...], Meta(description="Gates run first, in the same tree")] | None = None
     contract: Annotated[dict[str, Options], Meta(description="Options, by claim")] = field(
         default_factory=dict
@@ -119,6 +120,9 @@ class Suite(_Part, frozen=True, kw_only=True):
 
     def is_validity(self, gate: Gate) -> bool:
         return gate.validity or gate.name in self.validity_gates
+
+    def is_shallow(self, gate: Gate) -> bool:
+        return (gate.checkout or self.checkout) == "shallow"
 
     def direct_needs(self, gate: Gate) -> list[Gate]:
         if gate.needs is not None:

@@ -148,13 +148,14 @@ class _Attempt:
         chain = suite.chain(gate)
         for at, run in enumerate(runs):
             # A need's pass stands for its own only if it met no leftovers but those of its own needs.
-            if run.verdict != "passed" or suite.chain(chain[at]) == chain[: at + 1]:
+            same_checkout = suite.is_shallow(chain[at]) == suite.is_shallow(gate)
+            if run.verdict != "passed" or (same_checkout and suite.chain(chain[at]) == chain[: at + 1]):
                 self.seen.runs.append(run)
         return runs[-1].verdict == "passed"
 
     async def _run_chain(self, gate: Gate, staged: Staged) -> tuple[GateRun, ...]:
         runs: list[GateRun] = []
-        async with staged.for_gate() as tree:
+        async with staged.for_gate(gate) as tree:
             for step in self._lab.suite.chain(gate):
                 result = await run_gate(self._lab, tree, step)
                 if not result.passed:

@@ -102,7 +102,7 @@ async def open_lab(
             repository, scratch / "full", commit=commit, lent=dependencies, leave_out=leave_out
         )
         shallow = None
-        if suite.checkout == "shallow":
+        if any(map(suite.is_shallow, suite.gates)):
             shallow = await make_shallow(full, scratch / "shallow", lent=dependencies)
         baseline = stack.enter_context(closing(Baseline(Repository(full.root), full.commit)))
         warnings += suite_warnings(suite, baseline) + _shape_warnings(project, baseline)

@@ -86,7 +86,7 @@ async def _try_all(lab: Lab) -> list[Failure]:
     async with trio.open_nursery() as nursery:
         for chain in chains:
             covered = any(len(other) > len(chain) and other[: len(chain)] == chain for other in chains)
-            if not covered or "companion-change" in chain[-1].claims:
+            if not covered or "companion-change" in chain[-1].claims or lab.shallow:
                 nursery.start_soon(one, chain[-1])
     return list(found.values())
 
@@ -95,7 +95,7 @@ async def _try_gate(lab: Lab, gate: Gate) -> Failure | None:
     chain = lab.suite.chain(gate)
     files = {path: blob for step in chain for path, blob in harmless_change(lab, step).items()}
     try:
-        async with grafted(lab, files, as_gate=True) as tree:
+        async with grafted(lab, files, as_gate=gate) as tree:
             for step in chain:
                 result = await run_gate(lab, tree, step)
                 if not result.passed:
@@ -119,7 +119,7 @@ def _cure(lab: Lab, gate: Gate, result: Result) -> str:
         "Make it pass first, or take it out of the suite. The sandbox has no network, HOME or ignored files: "
     )
     cure += 'see "dependencies", "prepare" and "env".'
-    if lab.shallow and re.search(r"origin/|\{\{baseline\}\}|HEAD[~^]", text):
+    if lab.suite.is_shallow(gate) and re.search(r"origin/|\{\{baseline\}\}|HEAD[~^]", text):
         cure += '\nThe suite says "checkout": "shallow", so there is no base to compare with, here or in CI.'
     for cache in lab.caches:
         if re.search(cache.used_by, text):

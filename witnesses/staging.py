@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from ..sandbox.tree import Tree
+from ..suites.model import Gate
 from . import gitsteps
 from .candidate import Candidate
 from .change import Change, Files
@@ -36,18 +37,18 @@ class Staged:
         return sorted({path for change in self.changes for path in change.after})
 
     @asynccontextmanager
-    async def for_gate(self) -> AsyncIterator[Tree]:
-        """A tree as a gate would find it, which nothing else has run in."""
-        lab = self._lab
+    async def for_gate(self, gate: Gate) -> AsyncIterator[Tree]:
+        """A tree as `gate` would find it, which nothing else has run in."""
+        lab, shallow = self._lab, self._lab.suite.is_shallow(gate)
         async with AsyncExitStack() as stack:
-            if self._spare:
+            if self._spare and not shallow:
                 (tree, owner), self._spare = self._spare, None
                 await stack.enter_async_context(owner)
             elif lab.suite.stage == "local":
-                tree, changes = await self._as_left(stack)
+                tree, changes = await self._as_left(stack, shallow=shallow)
                 if changes != self.changes:
                     raise Unfinished("its setup gives a different result each time")
-            elif lab.shallow:
+            elif shallow:
                 tree = await self._fresh(stack, shallow=True)
                 await gitsteps.graft(lab, tree, self.changes[0].after, self._push, shallow=True)
             else:
@@ -85,8 +86,7 @@ class Staged:
             for path in self.paths:
                 if any(f"{path}/".startswith(f"{lent}/") or lent.startswith(f"{path}/") for lent in lab.lent):
                     raise Invalid(f"it changes {path}, where a lent folder is mounted")
-            if lab.suite.stage == "local" or not lab.shallow:
-                self._spare = tree, stack.pop_all()
+            self._spare = tree, stack.pop_all()
 
     async def _fresh(self, stack: AsyncExitStack, *, shallow: bool = False, track: bool = False) -> Tree:
         lab = self._lab
@@ -111,8 +111,8 @@ class Staged:
         tree = await self._fresh(stack)
         return tree, self._push.head, await gitsteps.receive(lab, tree, self._push)
 
-    async def _as_left(self, stack: AsyncExitStack) -> tuple[Tree, list[Change]]:
-        tree = await self._fresh(stack, shallow=True, track=True)
+    async def _as_left(self, stack: AsyncExitStack, *, shallow: bool = False) -> tuple[Tree, list[Change]]:
+        tree = await self._fresh(stack, shallow=shallow, track=True)
         await self._author(tree)
         return tree, await gitsteps.local_changes(self._lab, tree)
 
@@ -145,10 +145,10 @@ async def stage(lab: Lab, candidate: Candidate, *, plain: bool) -> AsyncIterator
 
 @asynccontextmanager
 async def grafted(
-    lab: Lab, files: Files | Callable[[Path], Files], *, plain: bool = False, as_gate: bool = False
+    lab: Lab, files: Files | Callable[[Path], Files], *, plain: bool = False, as_gate: Gate | None = None
 ) -> AsyncIterator[Tree]:
     """The baseline plus one commit of exactly `files`, which may depend on where the tree is."""
-    pristine = lab.shallow if as_gate and lab.shallow else lab.full
+    pristine = lab.shallow if as_gate and lab.shallow and lab.suite.is_shallow(as_gate) else lab.full
     async with lab.workspace.fresh(pristine, plain=plain) as tree:
         files = files(tree.path) if callable(files) else files
         if not as_gate or lab.suite.stage == "ci":

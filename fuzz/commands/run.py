@@ -181,16 +181,11 @@ def fuzz(project: "Project", settings: "Settings", flags: dict[str, Any]) -> int
 def search(project: "Project", settings: "Settings", flags: dict[str, Any]) -> "Result":
     import trio
 
-    from ..replies import read_candidates
     from ..reports.progress import Progress
     from ..session import run_session
 
     progress = Progress()
-    if settings.candidates:
-        # A mistake on the file's last line should not wait for the gates to run.
-        for _ in read_candidates(settings.candidates):
-            pass
-    elif not settings.choice.providers and not flags["provider"]:
+    if not (settings.choice.providers or settings.candidates or flags["provider"]):
         progress.say("No provider key is set, so this run uses the built-in adversary only.")
     if not settings.choice.providers and (settings.behavioral_witness or settings.triage):
         progress.warn("--behavioral-witness and --triage need a model provider, and none is set.")
