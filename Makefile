@@ -44,5 +44,13 @@ build/links:
 	@mkdir -p $@/gate_fuzzing
 	@for name in $(FOLDERS) __init__.py __main__.py py.typed; do ln -s ../../../$$name $@/gate_fuzzing/; done
 
+bench: sandbox .venv/dev-installed
+	@status=0; for name in throughput fan local_gate hook; do \
+	  echo "== $$name"; $(BIN)/python tests/bench/$$name.py || status=1; \
+	done; exit $$status
+
+zoo: sandbox .venv/dev-installed .tools/installed
+	$(BIN)/python tests/zoo/score.py
+
 pins: .venv/dev-installed
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt

@@ -107,7 +107,7 @@ class Result(_Part, kw_only=True):
     suite_file: str = ""
     suite_digest: str = ""
     plan: str = ""
-    """Equal for shards of one run: a hash of the tool's version, the judging flags and any given candidates."""
+    """Equal for shards of one run: a hash of the version, the judging flags and any given candidates."""
     stage: str = "ci"
     checkout: str = "full"
     sandbox: str = ""

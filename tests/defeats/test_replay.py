@@ -56,9 +56,8 @@ def test_a_record_has_the_promised_keys_and_reproduces_by_hand(tmp_path):
     )
     assert set(keys.split()) <= set(record)
     findings = (repo.path / ".adlc/findings.jsonl").read_text()
-    assert set(["ts", "tool", "file", "line", "category", "severity", "desc", "verdict", "witnessSource"]) <= set(
-        json.loads(findings.splitlines()[0])
-    )
+    keys = "ts tool file line category severity desc verdict witnessSource"
+    assert set(keys.split()) <= set(json.loads(findings.splitlines()[0]))
     assert str(tmp_path) not in findings + json.dumps(records)
     assert [row["status"] for row in repo.cli("replay", "--json").json["results"]] == ["still-open"] * 2
     repo.git("apply", "--index", input=record["diff"].encode())
@@ -149,7 +148,8 @@ def test_a_red_test_carries_a_secret_and_hostile_text_past_the_usual_gates(tmp_p
     assert not any(
         word in source for word in ("FAKE", "breakpoint", "exit(0)") for source in sources.values()
     )
-    script = """detect-secrets-hook --no-verify test_red.py red.test.mjs; flake8 test_red.py; ruff check --select E,F,I,B test_red.py
+    script = """detect-secrets-hook --no-verify test_red.py red.test.mjs
+    flake8 test_red.py; ruff check --select E,F,I,B test_red.py
     ruff format --check test_red.py; eslint red.test.mjs; prettier --check red.test.mjs"""
     done = subprocess.run(
         ["bash", "-ec", script], cwd=repo.path, env=environment(), capture_output=True, text=True

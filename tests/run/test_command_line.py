@@ -9,7 +9,10 @@ from labs import DELETION_ID, FILES, MISSES_DELETIONS, SOUND, SUITE, change, gat
 from support import BIN, Repo, cli, environment
 
 DELETE = change({"db/001.sql": None})
-ORIGINAL_KEYS = ["summary", "exhaustive", "stoppedBy", "rounds", "candidatesGenerated", "defeats", "byCategory", "tokensEstimated", "inconclusiveRounds", "controlSelfTest", "recorded", "outcomes", "canary", "gates", "usage"]
+ORIGINAL_KEYS = (
+    "summary exhaustive stoppedBy rounds candidatesGenerated defeats byCategory tokensEstimated "
+    "inconclusiveRounds controlSelfTest recorded outcomes canary gates usage"
+).split()
 
 
 def test_a_sound_gate_earns_clean_from_any_subfolder_and_leaves_nothing(tmp_path):

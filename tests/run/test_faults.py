@@ -132,7 +132,8 @@ def in_a_private_mount(repo, folder, options, fill=""):
     """Run with a small tmpfs over `folder`, in a mount namespace of the test's own."""
     (repo.path.parent / "given.json").write_text(json.dumps(DELETE))
     shutil.copy(repo.path / ".adlc/gate-suite.json", repo.path.parent / "suite.json")
-    script = f"""mount -t tmpfs -o size=64k none {folder}; [ {folder} != .adlc ] || cp ../suite.json .adlc/gate-suite.json
+    script = f"""mount -t tmpfs -o size=64k none {folder}
+    [ {folder} != .adlc ] || cp ../suite.json .adlc/gate-suite.json
     {fill}
     mount -o remount,{options} {folder}; exec {BIN}/gate-fuzzing --json --record --candidates ../given.json"""
     return subprocess.run(

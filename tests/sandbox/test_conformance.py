@@ -120,12 +120,12 @@ async def test_no_process_outlives_its_command(box, ending):
     )
     async with trio.open_nursery() as nursery:
         nursery.start_soon(lambda: box.sh(script, timeout=1 if ending == "timeout" else 60))
-        while ending == "cancel" and not (box.root / "started").exists():
+        while ending == "cancel" and not (box.root / "started").exists():  # noqa: ASYNC110
             await trio.sleep(0.01)
         if ending == "cancel":
             nursery.cancel_scope.cancel()
     with trio.fail_after(0 if box.backend.name == "bwrap" else 10):
-        while processes_with(mark):
+        while processes_with(mark):  # noqa: ASYNC110
             await trio.sleep(0.02)
 
 

@@ -118,12 +118,27 @@ async def test_a_link_in_place_of_a_lent_folder_is_never_mounted_on(tmp_path):
 
 
 STEPS = [
-    "echo more >> db/001.sql", "echo new > db/new.sql", "rm -f db/001.sql", "rm -rf db", "chmod +x db/*", "touch db/*",
-    "rm -rf db; mkdir db; echo other > db/sub", "rm -rf db/sub; echo file > db/sub", "ln -sfn ../app db/sub2",
-    "mv db/sub db/moved", "git mv db old", "git add -A", "git commit -qam step", "git stash -q", "echo x >> README.md",
-    "git update-index --assume-unchanged db/001.sql", "echo '*' > db/.gitignore", "mkfifo db/pipe", "git rm -rq --cached db",
+    "echo more >> db/001.sql",
+    "echo new > db/new.sql",
+    "rm -f db/001.sql",
+    "rm -rf db",
+    "chmod +x db/*",
+    "touch db/*",
+    "rm -rf db; mkdir db; echo other > db/sub",
+    "rm -rf db/sub; echo file > db/sub",
+    "ln -sfn ../app db/sub2",
+    "mv db/sub db/moved",
+    "git mv db old",
+    "git add -A",
+    "git commit -qam step",
+    "git stash -q",
+    "echo x >> README.md",
+    "git update-index --assume-unchanged db/001.sql",
+    "echo '*' > db/.gitignore",
+    "mkfifo db/pipe",
+    "git rm -rq --cached db",
     "cp db/001.sql t; rm db/001.sql; mv t db/001.sql",
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize("stage", ["ci", "local"])

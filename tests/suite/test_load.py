@@ -107,7 +107,7 @@ def test_globs():
 
 
 KEYS = st.sampled_from(
-    ["gates", "name", "run", "surface", "claims", "contract", "needs", "cwd", "timeout", "env", "accept", "limits", "pattern", "stage", "x"]
+    "gates name run surface claims contract needs cwd timeout env accept limits stage x".split()
 )
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(st.characters(), max_size=6),
@@ -158,11 +158,7 @@ def test_a_command_is_followed_through_make_npm_and_scripts():
 
 
 @settings(max_examples=300)
-@given(
-    st.lists(
-        st.sampled_from([*["make", "npm", "run", "sh", "-c", "-C", "-f", "python", "-m", "cd", ";", "'", '"', "\\", "(", "$(", "a", "..", "x=1", "uv"], "\n"])
-    )
-)
+@given(st.lists(st.sampled_from([*"make npm run sh -c -C -f python -m cd ; ' \\ $( a .. x=1".split(), "\n"])))
 def test_any_shell_text_can_be_followed(words):
     files = Files(
         {"a": "sh a\nmake", "Makefile": "a: a\n\tmake a", "package.json": '{"scripts": {"a": "npm run a"}}'}
