@@ -1,0 +1,126 @@
+"""What a run and its workers say to each other. Both ends run the same code, which `identity` proves."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from ...witnesses.candidate import Candidate
+from ...witnesses.judge import Rigour
+from ...witnesses.outcome import Judgement
+from .parcel import Parcel
+
+_JUDGING_CODE = (
+    "sandbox/*.py",
+    "suites/*.py",
+    "suites/gates/**/*.py",
+    "witnesses/**/*.py",
+    "witnesses/data/*",
+    "fuzz/cluster/*.py",
+)
+
+
+@dataclass(frozen=True)
+class Patience:
+    """How long a run waits, in seconds."""
+
+    connect: float = 15
+    """For the scheduler's first answer."""
+    worker: float = 30
+    """For a worker to join, while none can work."""
+    answer: float = 60
+    """For the answer to a message that takes no work."""
+    lease: float = 120
+    """A worker that hears nothing of a run for this long removes its lab."""
+    poll: float = 1
+    """Between looks at which workers there are."""
+
+
+@cache
+def identity() -> dict[str, str]:
+    """Two installs from git can have one version number and judge differently, so the code is hashed too."""
+    package, digest = Path(__file__).parents[2], hashlib.sha256()
+    for pattern in _JUDGING_CODE:
+        for path in sorted(filter(Path.is_file, package.glob(pattern))):
+            digest.update(path.read_bytes())
+    return {
+        "gate-fuzzing": f"{version('gate-fuzzing')} (code {digest.hexdigest()[:8]})",
+        "distributed": version("distributed"),
+    }
+
+
+@dataclass(frozen=True)
+class Begin:
+    parcel: Parcel
+    jobs: int
+    lease: float
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """The next piece of the baseline's pack file."""
+
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Open:
+    """The pack is whole: open a lab and run preflight. The answer is `Ready`."""
+
+
+@dataclass(frozen=True)
+class Ready:
+    sandbox: str
+    seconds: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Task:
+    """Judge a candidate. The answer is `Done`."""
+
+    number: int
+    candidate: Candidate
+    rigour: Rigour
+    seconds: float
+    flaky: frozenset[tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Done:
+    judgement: Judgement | None
+    """None if the task was cancelled, or passed its deadline."""
+    flaky: frozenset[tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Cancel:
+    number: int
+
+
+@dataclass(frozen=True)
+class Renew:
+    """The run is still there."""
+
+
+@dataclass(frozen=True)
+class End:
+    """Stop all work, and remove the lab."""
+
+
+@dataclass(frozen=True)
+class Gone:
+    """The answer to any message once there is no lab. With no `problem`, a new one may well work."""
+
+    problem: str = ""
+
+
+Message = Begin | Chunk | Open | Task | Cancel | Renew | End
+
+
+class Lost(Exception):
+    """A worker or the scheduler did not answer."""
+
+
+class Unfit(Exception):
+    """A worker answered, and cannot judge for this run."""

@@ -1,0 +1,116 @@
+"""`gate-fuzzing merge`: one verdict from the results of `--shard K/N` runs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ...suites.errors import UserError
+from .options import json_option
+from .run import present
+
+if TYPE_CHECKING:
+    from ..merge import Part
+    from ..result import Result
+
+
+@click.command(context_settings={"max_content_width": 110})
+@click.argument(
+    "files",
+    nargs=-1,
+    required=True,
+    type=click.Path(path_type=Path, readable=False),
+    metavar="RESULT.json...",
+)
+@json_option
+@click.option(
+    "--report",
+    "reports",
+    multiple=True,
+    metavar="FORMAT=PATH",
+    help="Also write html, markdown, sarif, junit or json. Repeatable.",
+)
+@click.option("--record", is_flag=True, help="Save the merged defeats under .adlc/, and mark those fixed.")
+@click.option(
+    "--fail-on", type=click.Choice(["any", "new"]), help="With new, a recorded defeat does not fail the run."
+)
+@click.option("--strict-budget", is_flag=True, help="Exit 1 if the merged run is inconclusive.")
+@click.option("--fail-on-behavioral", is_flag=True, help="Exit 2 for behavioral defeats too.")
+def command(
+    files: Sequence[Path],
+    as_json: bool,
+    reports: Sequence[str],
+    record: bool,
+    fail_on: str | None,
+    strict_budget: bool,
+    fail_on_behavioral: bool,
+) -> int:
+    """Join the --json results of `gate-fuzzing --shard K/N` runs into one verdict.
+
+    It is clean only if all N shards are here, finished, and from the same baseline, suite and flags.
+    A flag that is not given takes the value that the shards ran with.
+    """
+    from ..merge import merge, strictest_policy
+    from ..reports.files import parse_requests
+
+    requests = parse_requests(reports)
+    parts, unreadable = _read(files)
+    policy = strictest_policy([part.result for part in parts])
+    policy.fail_on = fail_on or policy.fail_on
+    policy.strict_budget |= strict_budget
+    policy.fail_on_behavioral |= fail_on_behavioral
+    result = merge(parts, unreadable=unreadable, policy=policy)
+    if record:
+        _record(result)
+    return present(result, requests, as_json=as_json)
+
+
+def _read(files: Sequence[Path]) -> "tuple[list[Part], list[str]]":
+    """A shard that crashed must not hide what the others found, so a bad file is a reason and no error."""
+    from ...witnesses.outcome import printable
+    from ..merge import Part
+    from ..reports.saved import load_result
+
+    parts, unreadable = [], []
+    for path in files:
+        try:
+            parts.append(Part(printable(str(path)), load_result(path)))
+        except UserError as error:
+            unreadable.append(printable(str(error)))
+    if not parts:
+        raise UserError("there is no result to merge." + "".join(f"\n  - {line}" for line in unreadable))
+    return parts, [f"a shard's result cannot be used. {line}" for line in unreadable]
+
+
+def _record(result: "Result") -> None:
+    import msgspec
+
+    from ...defeats.artifact import Defeat
+    from ...sandbox.repository import Repository
+    from ..merge import INCOMPLETE
+    from ..recorded import Records
+
+    repository = Repository.discover(Path.cwd())
+    records = Records(repository.root, result, write=True)
+    if not repository.text(
+        "rev-parse", "-q", "--verify", "--end-of-options", f"{result.baseline}^{{commit}}", check=False
+    ):
+        result.warnings.append(
+            f"the shards' baseline, {result.baseline[:10]}, is not in {repository.root}, where --record"
+            " wrote."
+        )
+    for finding in result.defeats:
+        records.save(Defeat(**{name: getattr(finding, name) for name in Defeat.__struct_fields__}))
+    result.recorded.sort()
+    # A shard that is absent, or that was cut short, might have found a "fixed" defeat again.
+    if result.stopped_by in (INCOMPLETE, "timeBudget"):
+        return
+    for row in result.replayed:
+        defeat = records.open.get(row.id)
+        if (
+            defeat
+            and row.status == "fixed"
+            and (defeat.origin != "builtin" or "builtin" in result.adversaries)
+        ):
+            records.save(msgspec.structs.replace(defeat, fixed_at=result.baseline))
