@@ -21,6 +21,7 @@ _SHOWN_PER_RULE = 20
 @click.option(
     "--staged", is_flag=True, help="Check the index, as a pre-commit hook. The base defaults to HEAD."
 )
+@click.option("--worktree", is_flag=True, help="As --staged, and check HEAD and the files on disk too.")
 @click.option(
     "--rules",
     "folder",
@@ -32,20 +33,31 @@ _SHOWN_PER_RULE = 20
 @click.option("--allow", metavar="RULE", multiple=True, help="Let this rule's findings pass. Repeatable.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 def command(
-    base: str | None, head: str | None, staged: bool, folder: str, allow: tuple[str, ...], as_json: bool
+    base: str | None,
+    head: str | None,
+    staged: bool,
+    worktree: bool,
+    folder: str,
+    allow: tuple[str, ...],
+    as_json: bool,
 ) -> int:
     """Check a change against the rules that its base has.
 
     Exits 0 for a pass, 2 for a finding, and 1 if the change could not be checked.
     """
+    staged = staged or worktree
     if base is None and not staged:
         raise click.UsageError("say what to check: --base REF for commits, or --staged for the index.")
     if staged and head is not None:
-        raise click.UsageError("--staged checks the index, so it cannot go with --head.")
+        raise click.UsageError(
+            "--staged and --worktree check this clone as it is, so neither can go with --head."
+        )
     if "" in (base, head):
         raise click.UsageError("--base or --head is empty. Is the variable that you pass to it set?")
     with LocalGate(Path.cwd()) as gate:
-        verdict = gate.run(base or "HEAD", None if staged else head or "HEAD", folder=folder, allow=allow)
+        verdict = gate.run(
+            base or "HEAD", None if staged else head or "HEAD", folder=folder, allow=allow, work_tree=worktree
+        )
     for warning in verdict.warnings:
         print(f"warning: {one_line(warning)}", file=sys.stderr)
     if as_json:

@@ -3,6 +3,6 @@
 from .change import Finding
 from .gate import NO_RULES, LocalGate, Verdict
 from .paths import escape
-from .suppressions import tools
+from .suppressions import markers_for, tools
 
-__all__ = ["NO_RULES", "Finding", "LocalGate", "Verdict", "escape", "tools"]
+__all__ = ["NO_RULES", "Finding", "LocalGate", "Verdict", "escape", "markers_for", "tools"]

@@ -1,6 +1,7 @@
 """Which trees are compared, and under which rules."""
 
 import contextlib
+import itertools
 import posixpath
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -14,7 +15,7 @@ from ..rules import RULES_FOLDER, Rule, nearest, parse_rule
 from . import checks, paths
 from .change import Change, Finding
 from .objects import Store
-from .snapshot import Entry, Snapshot, Snapshots
+from .snapshot import Entry, Files, Snapshot, Snapshots
 
 # What `--allow` takes for the change that brings a repository its first rules.
 NO_RULES = "no-rules"
@@ -46,8 +47,8 @@ class LocalGate:
         self._store.close()
         self._engine.close()
 
-    def check(self, rules: Iterable[Rule], before: str, after: str) -> list[Finding]:
-        """What `rules` find in the change from one commit straight to another.
+    def check(self, rules: Iterable[Rule], before: str, after: str | Files) -> list[Finding]:
+        """What `rules` find in the change from one commit straight to another, or to these files.
 
         Full commit ids start no process. A rule that cannot be run raises a UserError that names it.
         """
@@ -55,13 +56,28 @@ class LocalGate:
         for rule in rules:
             with _blaming(rule):
                 checks.vet(rule, self._engine)
-        old, new = (self._snapshot(self._store.commit(revision)) for revision in (before, after))
+        start = self._store.commit(before)
+        old = self._snapshot(start)
+        new = (
+            self._snapshot(self._store.commit(after))
+            if isinstance(after, str)
+            else self._snapshot(start, after)
+        )
         return _apply(rules, Change(self._store, self._engine, old, new))
 
     def run(
-        self, base: str, head: str | None = "HEAD", *, folder: str = RULES_FOLDER, allow: Collection[str] = ()
+        self,
+        base: str,
+        head: str | None = "HEAD",
+        *,
+        folder: str = RULES_FOLDER,
+        allow: Collection[str] = (),
+        work_tree: bool = False,
     ) -> Verdict:
-        """The whole gate: the rules that `base` has, on what `head` (None: the index) would bring to it."""
+        """The whole gate: the rules that `base` has, on what `head` (None: the index) would bring to it.
+
+        With `work_tree`, the last commit and the files on disk are each checked as well.
+        """
         folder = posixpath.normpath(folder)
         if folder.startswith(("/", "../")) or folder in (".", ".."):
             raise UserError("--rules takes a folder inside the repository, relative to its top.")
@@ -78,8 +94,12 @@ class LocalGate:
 
         forks = self._store.fork_points(base_id, head_id)
         found: list[Finding] = []
-        for fork in forks:
-            change = Change(self._store, self._engine, self._snapshot(fork), proposed, landed=landed)
+        states = [proposed]
+        if work_tree:
+            for state in (self._snapshot(head_id), self._snapshots.of_work_tree(like=head_id)):
+                states += [] if state in states else [state]
+        for fork, state in itertools.product(forks, states):
+            change = Change(self._store, self._engine, self._snapshot(fork), state, landed=landed)
             verdict.changed = max(verdict.changed, len(change.edits))
             found += self._judge(verdict, change, self._store, folder, allow)
         if head and base_id not in forks and head_id not in forks:
@@ -88,8 +108,8 @@ class LocalGate:
             (verdict.allowed if finding.rule in allow else verdict.findings).append(finding)
         return verdict
 
-    def _snapshot(self, commit: str) -> Snapshot:
-        return self._snapshots.of_tree(self._store.tree(commit))
+    def _snapshot(self, commit: str, changed: Files | None = None) -> Snapshot:
+        return self._snapshots.of_tree(self._store.tree(commit), changed)
 
     def _judge(
         self, verdict: Verdict, change: Change, store: Store, folder: str, allow: Collection[str]

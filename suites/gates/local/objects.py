@@ -32,6 +32,13 @@ _FORCED = {
 _FETCH = "Fetch it with its history (in actions/checkout, `fetch-depth: 0`)"
 
 
+def object_id(kind: str, data: bytes, *, like: str) -> str:
+    """The id that git would give, in a repository whose ids look `like` this one."""
+    digest = hashlib.new("sha1" if len(like) == 40 else "sha256", f"{kind} {len(data)}\0".encode())
+    digest.update(data)
+    return digest.hexdigest()
+
+
 class Store:
     """One repository. Close it when done."""
 
@@ -46,6 +53,7 @@ class Store:
             self._env |= {"GIT_DIR": str(folder), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
         self._argv = ["git", *(word for option in _OPTIONS for word in ("-c", option))]
         self._batch: subprocess.Popen[bytes] | None = None
+        self._remembered: dict[str, bytes] = {}
 
     def close(self) -> None:
         if batch := self._batch:
@@ -72,6 +80,8 @@ class Store:
 
     def read(self, oid: str, *, limit: int | None = None) -> bytes | None:
         """An object's bytes, checked against its id. None if there are more than `limit`."""
+        if (known := self._remembered.get(oid)) is not None:
+            return known if limit is None or len(known) <= limit else None
         kind, size = self._request(oid) or ("", 0)
         if not kind:
             raise UserError(f"git object {oid} is missing. Fetch without a filter such as blob:none.")
@@ -81,11 +91,13 @@ class Store:
         assert self._batch and self._batch.stdout
         data = self._batch.stdout.read(size)
         self._batch.stdout.read(1)
-        digest = hashlib.new("sha1" if len(oid) == 40 else "sha256", f"{kind} {size}\0".encode())
-        digest.update(data)
-        if digest.hexdigest() != oid:
+        if object_id(kind, data, like=oid) != oid:
             raise UserError(f"git object {oid} does not match its id. Run `git fsck`, or clone again.")
         return data
+
+    def remember(self, oid: str, data: bytes) -> None:
+        """Let `read` find a blob that git does not have. Nothing is written."""
+        self._remembered[oid] = data
 
     def commit(self, revision: str) -> str:
         """The id of the commit that a user's revision names."""

@@ -2,10 +2,12 @@
 
 import bisect
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ...errors import UserError
-from .objects import Store
+from . import worktree
+from .objects import Store, object_id
 
 FILE, EXECUTABLE, LINK, SUBMODULE = "file", "executable", "link", "submodule"
 # A few tree objects can name each other into billions of paths.
@@ -26,6 +28,8 @@ class Entry(NamedTuple):
 
 
 Snapshot = dict[str, Entry]
+Files = Mapping[str, tuple[str, bytes] | None]
+"""Git's mode and the bytes for each path, or None for one that is deleted. A submodule's bytes are its id."""
 
 
 class Snapshots:
@@ -35,7 +39,35 @@ class Snapshots:
         self._store = store
         self._trees: dict[tuple[str, str], tuple[Snapshot, list[tuple[str, str]]]] = {}
 
-    def of_tree(self, tree: str) -> Snapshot:
+    def of_tree(self, tree: str, changed: Files | None = None) -> Snapshot:
+        files = self._listed(tree)
+        for path, blob in (changed or {}).items():
+            if blob is None:
+                files.pop(path, None)
+            else:
+                files[path] = self._uncommitted(int(blob[0], 8), blob[1], files.get(path), like=tree)
+        return _Links(self._store, files).followed()
+
+    def of_index(self) -> Snapshot:
+        return _Links(self._store, self._staged()).followed()
+
+    def of_work_tree(self, *, like: str) -> Snapshot:
+        """The files on disk, byte for byte. `like` is any id of this repository."""
+        staged = self._staged()
+        files = {path: entry for path, entry in staged.items() if entry.kind == SUBMODULE}
+        for path, mode, data in worktree.files(self._store, staged):
+            files[path] = self._uncommitted(mode, data, staged.get(path), like=like)
+        return _Links(self._store, files).followed()
+
+    def _uncommitted(self, mode: int, data: bytes, old: Entry | None, *, like: str) -> Entry:
+        if mode >> 12 == 0o16:
+            return _entry(mode, data.decode())
+        oid = object_id("blob", data, like=like)
+        if old is None or old.oid != oid:
+            self._store.remember(oid, data)
+        return _entry(mode, oid)
+
+    def _listed(self, tree: str) -> Snapshot:
         if len(self._trees) > _CACHED_TREES:
             self._trees.clear()
         files: Snapshot = {}
@@ -49,9 +81,9 @@ class Snapshots:
             pending += folders
             visited += 1
             _bound(len(files) + visited)
-        return _Links(self._store, files).followed()
+        return files
 
-    def of_index(self) -> Snapshot:
+    def _staged(self) -> Snapshot:
         files: Snapshot = {}
         for record in self._store.output("ls-files", "--stage", "-z", "--full-name", "--", ":/").split(b"\0")[
             :-1
@@ -61,7 +93,7 @@ class Snapshots:
             if stage != b"0":
                 raise UserError(f"{_name(name)} has a merge conflict. Resolve it, then `git add` it.")
             files[_name(name)] = _entry(int(mode, 8), oid.decode())
-        return _Links(self._store, files).followed()
+        return files
 
     def _parse(self, prefix: str, tree: str) -> tuple[Snapshot, list[tuple[str, str]]]:
         data = self._store.read(tree) or b""

@@ -1,0 +1,127 @@
+"""The rules that close a tool's known escape hatches and blind spots: data/hatches.toml, filled in."""
+
+import posixpath
+import re
+import tomllib
+from collections.abc import Collection, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec import Struct, convert
+
+from ...suites.gates import local
+from ...suites.gates.rules import RULES_FOLDER, Rule
+from ...suites.globs import expand, matcher, normalise
+from .hole import Hole
+
+# What the runners collect by default. A test that is renamed to anything else is lost.
+_TEST_MODULES = (
+    "**/{test_*,*_test}.py",
+    "**/{*.test,*.spec,*_test,*-test,test-*,test}.{js,jsx,mjs,cjs,ts,tsx,mts,cts}",
+    "**/{test,__tests__}/**/*.{js,jsx,mjs,cjs,ts,tsx}",
+    "**/*_test.go",
+)
+
+
+class _Tool(Struct, rename="kebab", forbid_unknown_fields=True):
+    used_by: str
+    checker: bool = False
+
+
+class _Hatch(Struct, forbid_unknown_fields=True):
+    topic: str
+    title: str
+    rule: dict[str, str | tuple[str, ...]]
+    tools: tuple[str, ...] = ()
+    claims: tuple[str, ...] = ()
+    unless: tuple[str, ...] = ()
+    blind: bool = False
+
+
+class _Table(Struct, forbid_unknown_fields=True):
+    tool: dict[str, _Tool]
+    hatch: list[_Hatch]
+
+
+class Known(NamedTuple):
+    rule: Rule
+    topic: str
+    blind: bool = False
+    unless: tuple[str, ...] = ()
+    """Topics of narrower rules. If one of those fires, this one is not needed."""
+
+
+def all_tools() -> list[str]:
+    return list(dict.fromkeys([*_table().tool, *local.tools()]))
+
+
+def tools_of(hole: Hole) -> list[str]:
+    return [name for name, tool in _table().tool.items() if re.search(tool.used_by, hole.source.text)]
+
+
+def runs_checker(hole: Hole) -> bool:
+    """Whether the gate looks for far more than its claim's sample, as a linter does."""
+    return any(_table().tool[name].checker for name in tools_of(hole))
+
+
+def known_rules(hole: Hole, tools: Collection[str]) -> Iterator[Known]:
+    """Every rule that could matter to this gate, if it ran these tools."""
+    yield from _marker_rules(hole, tools)
+    places = _places(hole)
+    for hatch in _table().hatch:
+        fits = not hatch.tools or any(tool in tools for tool in hatch.tools)
+        if not fits or (hatch.claims and hole.claim not in hatch.claims):
+            continue
+        fields: dict[str, Any] = {
+            key: value if isinstance(value, str) else _filled(value, places)
+            for key, value in hatch.rule.items()
+        }
+        if all(fields.values()):
+            rule = Rule(hole.name(hatch.topic), title=hatch.title, **fields)
+            yield Known(rule, hatch.topic, hatch.blind, hatch.unless)
+
+
+def _marker_rules(hole: Hole, tools: Collection[str]) -> Iterator[Known]:
+    names = [tool for tool in tools if tool in local.tools()]
+    if hole.claim == "test-adequacy":
+        # Coverage is often switched on in a runner's settings, where the command does not show it.
+        names = ["coverage", "istanbul"]
+    where = (*hole.surface, *hole.tests) if hole.claim == "test-integrity" else hole.surface
+    for name in names:
+        rule = Rule(
+            hole.name(f"{name}-markers"),
+            title=f"No new marker turns {name} off",
+            applies_to=where,
+            no_new_suppressions=(name,),
+        )
+        yield Known(rule, "markers")
+
+
+def _places(hole: Hole) -> dict[str, tuple[str, ...]]:
+    options, baseline = hole.options, hole.lab.baseline
+    usual = [glob for glob in _TEST_MODULES if any(map(matcher([glob]), baseline))]
+    # unittest collects test*.py, and a settings file may name anything.
+    if not usual or "unittest" in hole.source.text:
+        usual += hole.tests
+    folders = [options.rules] if options.rules else [RULES_FOLDER, "runward/rules"]
+    return {
+        "<surface>": hole.surface,
+        "<tests>": hole.tests,
+        "<test-modules>": tuple(map(normalise, options.tests)) or tuple(usual),
+        "<manifests>": tuple(map(normalise, options.manifests)) or _documents(hole.surface),
+        "<rules>": tuple(posixpath.join(normalise(name).removesuffix("/**"), "*.md") for name in folders),
+    }
+
+
+def _documents(surface: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(glob for glob in surface if any(one.endswith((".md", "*")) for one in expand(glob)))
+
+
+def _filled(globs: tuple[str, ...], places: dict[str, tuple[str, ...]]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(one for glob in globs for one in places.get(glob, (glob,))))
+
+
+@cache
+def _table() -> _Table:
+    return convert(tomllib.loads((Path(__file__).parent / "data/hatches.toml").read_text("utf-8")), _Table)

@@ -1,0 +1,233 @@
+"""From judged defeats to a proposal: rules, their false reds, signed RED tests, a policy and a suite."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import trio
+
+from ...sandbox.repository import Blob
+from ...suites.gates.local import LocalGate
+from ...suites.gates.rules import RULES_FOLDER
+from ...suites.load import parse_suite
+from ...suites.reading import decode, parse_json, read_text
+from ...witnesses.gitsteps import Invalid, Unfinished
+from ...witnesses.judge import run_gate
+from ...witnesses.lab import Lab
+from ...witnesses.outcome import Judgement
+from ...witnesses.preflight import harmless_change
+from ...witnesses.project import Project
+from ...witnesses.staging import grafted, stage
+from ..artifact import Defeat
+from ..replay import Replayed, row_for
+from . import history, signed
+from .derive import derive
+from .enforcement import callers, local_gates
+from .hole import Hole
+from .overlay import Overlaid
+from .policy import POLICY_FILE, policy_text
+from .proposal import Proposal, Proposed, Row, RuleBook
+from .steps import Pair, pair_of
+from .suitefile import local_gate_entry, with_gate
+
+_DEAD = "the gate is dead: it rejects no violation at all, and a rule would only hide that"
+_PARTIAL = "The rule covers the claim's pattern only. For whatever else the gate checks: "
+_WHY_NO_RULE = {
+    "forbidden-content": 'no rule fits the disguise, and the claim has no "pattern" that a rule could ban',
+    "test-integrity": "only running the tests tells this change from honest work, and a rule runs nothing",
+    "test-adequacy": "only measuring coverage tells this change from honest work, and a rule runs nothing",
+    "evidence-integrity": "only following the manifest's pointers shows it, which is `conformance`'s job",
+}
+_RUNS_NOTHING = (
+    "only running the claim's own command tells this change from honest work, and a rule runs nothing"
+)
+
+
+class Planner:
+    """Call `consider` for each defeat and then `finish`, while the lab is open; `proved` comes last."""
+
+    def __init__(self, project: Project, lab: Lab, gate: LocalGate) -> None:
+        self.proposal = Proposal()
+        self._project, self._lab, self._gate = project, lab, gate
+        self._in_suite = local_gates(project.suite, lab.baseline)
+        given = (re.search(r"--rules[ =](\S+)", lab.source(one).text) for one in self._in_suite)
+        self._folder = next((found[1].rstrip("/") for found in given if found), RULES_FOLDER)
+        self._book = RuleBook(project.root, self._folder)
+        self._pairs: dict[str, Pair] = {}
+        self._others: dict[Path, bytes] = {}
+        self._advice: dict[str, str] = {}
+        self._is_enforced = any(callers(lab.baseline))
+        self._had_rules = bool(project.repository.names("ls-tree", "-z", "HEAD", "--", f"{self._folder}/"))
+
+    async def consider(self, defeat: Defeat, judgement: Judgement) -> None:
+        replayed = row_for(defeat, judgement)
+        row = Row(
+            id=defeat.id, target=defeat.target, kind=defeat.kind, status="no-rule", reason=replayed.reason
+        )
+        self.proposal.defeats.append(row)
+        self._advice[row.id] = defeat.fix
+        if replayed.status == "fixed":
+            row.status = "already-closed"
+        elif replayed.status == "stale":
+            row.status, row.advice = "stale", "Delete it, and record the defeats afresh with --record."
+        elif replayed.status == "inconclusive":
+            row.status, row.advice = "unproven", "Run `gate-fuzzing replay` to see whether this lasts."
+        elif defeat.kind == "dead-gate":
+            row.reason, row.advice = _DEAD, defeat.fix
+        else:
+            await self._close(row, defeat, judgement)
+        if replayed.status != "stale":
+            self._sign(row, defeat)
+
+    async def finish(self) -> None:
+        proposal, book = self.proposal, self._book
+        proposal.rules = [
+            Proposed(name=name, path=book.path(name), text=book.text(name)) for name in book.rules
+        ]
+        if self._pairs:
+            existing = self._read(POLICY_FILE)
+            if (text := policy_text(existing, self._pairs)) != existing:
+                self._others[self._project.root / POLICY_FILE] = text.encode()
+        await self._replay_history()
+        await self._try_committing()
+
+    @property
+    def to_prove(self) -> list[str]:
+        return [row.id for row in self.proposal.defeats if row.rules]
+
+    def files(self) -> dict[Path, bytes]:
+        """Everything that is new or changed, the suite last."""
+        project, book = self._project, self._book
+        files = {
+            project.root / rule.path: rule.text.encode()
+            for rule in self.proposal.rules
+            if not book.exists(rule.name)
+        } | self._others
+        if self.to_prove and not self._in_suite:
+            entry = local_gate_entry(project.suite)
+            files[project.suite_file] = with_gate(project.suite_file.read_bytes(), entry)
+        return files
+
+    def hardened(self) -> Project:
+        """The project as `--write` would leave it."""
+        project, files = self._project, self.files()
+        suite, source = project.suite, str(project.suite_file)
+        if data := files.get(project.suite_file):
+            suite = parse_suite(parse_json(decode(data, source=source), source=source), source=source)
+        return Project(Overlaid(project.root, self._inside(files)), suite, project.suite_file)
+
+    def proved(self, replays: Sequence[Replayed]) -> None:
+        """Keep only the rules that the judge has seen work, and say how to enforce them."""
+        proposal = self.proposal
+        rows = {row.id: row for row in proposal.defeats}
+        for replayed in replays:
+            row = rows[replayed.id]
+            if replayed.status == "fixed":
+                row.status, row.reason = "closed", replayed.reason
+            else:
+                row.status, row.rules, row.advice = "unproven", [], self._advice[row.id]
+                row.reason = f"with its rule in place it is {replayed.status}: {replayed.reason}"
+        for rule in proposal.rules:
+            rule.closes = [row.id for row in proposal.defeats if rule.name in row.rules]
+        proposal.rules = [one for one in proposal.rules if one.closes or self._book.rules[one.name].signature]
+        root = self._project.root
+        proposal.files = [str(p.relative_to(root) if p.is_relative_to(root) else p) for p in self.files()]
+        self._instruct()
+
+    async def _close(self, row: Row, defeat: Defeat, judgement: Judgement) -> None:
+        lab = self._lab
+        gate = lab.suite.gate(defeat.target)
+        assert gate is not None  # or it would be stale
+        async with stage(lab, judgement.candidate, plain=True) as staged:
+            hole = Hole(lab, gate, defeat, staged.changes)
+        derived = derive(hole, self._gate)
+        row.rules = [self._book.add(rule) for rule in derived.rules]
+        if pair := pair_of(hole, derived.disguise):
+            self._pairs[defeat.id] = pair
+        if not row.rules:
+            row.reason, row.advice = _WHY_NO_RULE.get(defeat.claim_kind, _RUNS_NOTHING), defeat.fix
+            # The stock advice may point back here.
+            row.advice = row.advice.replace(" (`gate-fuzzing harden` writes the rule)", "")
+        elif derived.partial:
+            row.advice = _PARTIAL + defeat.fix
+
+    def _sign(self, row: Row, defeat: Defeat) -> None:
+        if not (path := next(signed.red_tests(defeat, self._lab.baseline), "")):
+            return
+        row.red_test, source = path, self._lab.baseline.text(path)
+        rule = signed.signed_rule(defeat, path, source)
+        if not self._book.exists(rule.name):
+            self._book.add(rule)
+        manifest = self._project.root / signed.MANIFEST
+        before = self._others[manifest].decode() if manifest in self._others else self._read(signed.MANIFEST)
+        if (after := signed.with_row(before, rule, path, source)) != before:
+            self._others[manifest] = after.encode()
+
+    async def _replay_history(self) -> None:
+        proposed = {one.name: one for one in self.proposal.rules if self._book.rules[one.name].is_local}
+        rules = [self._book.rules[name] for name in proposed]
+        for commit in history.recent_commits(self._project.repository) if rules else ():
+            await trio.lowlevel.checkpoint()
+            if (reds := history.false_reds(self._gate, rules, commit)) is not None:
+                self.proposal.commits_checked += 1
+                for name, red in reds.items():
+                    proposed[name].false_reds.append(red)
+
+    async def _try_committing(self) -> None:
+        """The proof runs each gate on a tree that has the files. A gate that reads a diff needs this too."""
+        lab = self._lab
+        change = {path: Blob("100644", data) for path, data in self._inside(self.files()).items()}
+        for gate in lab.suite.gates if change else ():
+            if not re.search(r"\bgit\b|\{\{baseline", lab.source(gate).text):
+                continue
+            try:
+                async with grafted(lab, {**harmless_change(lab, gate), **change}, as_gate=gate) as tree:
+                    passed = all([(await run_gate(lab, tree, step)).passed for step in lab.suite.chain(gate)])
+            except (Invalid, Unfinished):
+                continue
+            if not passed:
+                self.proposal.warnings.append(
+                    f"gate {gate.name} rejects the commit that adds these files. Let it skip .adlc/."
+                )
+
+    def _instruct(self) -> None:
+        project, proposal = self._project, self.proposal
+        folder = "" if self._folder == RULES_FOLDER else f" --rules {self._folder}"
+        if (self.to_prove or self._in_suite) and not self._is_enforced:
+            local = " --worktree" if project.suite.stage == "local" else ""
+            base = f"origin/{project.repository.default_branch()}"
+            proposal.ci.append(f"gate-fuzzing gate --base {base}{local}{folder}")
+            proposal.notes.append(
+                "The gate needs the base branch: in actions/checkout, set `fetch-depth: 0`."
+            )
+        if self.to_prove and not self._had_rules:
+            proposal.notes.append(
+                "Rules are read from the base, so the change that adds the first needs `--allow no-rules`."
+            )
+        if self.to_prove and project.suite.baseline != "auto":
+            proposal.notes.append(
+                f"A run sees the rules once they are in its baseline, {project.suite.baseline}."
+            )
+        if any(row.red_test for row in proposal.defeats):
+            proposal.ci.append(
+                f"gate-fuzzing conformance --strict --phase {signed.PHASE}{folder} {signed.MANIFEST}"
+            )
+        if self._pairs or (project.root / POLICY_FILE).exists():
+            proposal.hook = f'gate-fuzzing trajectory hook --policy "$CLAUDE_PROJECT_DIR/{POLICY_FILE}"'
+        inside = list(self._inside(self.files()))
+        if inside and (ignored := project.repository.text("check-ignore", "--", *inside, check=False)):
+            first = ignored.partition("\n")[0]
+            proposal.warnings.append(f"git ignores {first}, so no commit would carry it. Stop ignoring it.")
+
+    def _inside(self, files: dict[Path, bytes]) -> dict[str, bytes]:
+        root = self._project.root
+        real = {path.resolve(): data for path, data in files.items()}
+        return {
+            path.relative_to(root).as_posix(): data
+            for path, data in real.items()
+            if path.is_relative_to(root)
+        }
+
+    def _read(self, name: str) -> str:
+        path = self._project.root / name
+        return read_text(path, what="the file") if path.exists() else ""

@@ -1,0 +1,66 @@
+"""A signed rule and a manifest row for a RED test, so that `conformance` notices a hollow one."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from ...sandbox.repository import Baseline
+from ...suites.gates.conformance import render_manifest, render_row
+from ...suites.gates.patterns import literal
+from ...suites.gates.rules import Rule
+from ..artifact import Defeat
+from ..redtest import RUNNERS, red_test_name
+
+MANIFEST = ".adlc/gate-conformance.md"
+PHASE = "gate-defeats"
+_BODY = """
+The RED test of this defeat must stay, and must still replay it. The signature
+is the test's code; its comments and its packed defeat may change.
+"""
+
+
+def red_tests(defeat: Defeat, files: Baseline) -> Iterator[str]:
+    """The paths of the defeat's RED tests that still replay it, and that a pointer can name."""
+    names = {red_test_name(defeat, runner, avoid_jest=avoid) for runner in RUNNERS for avoid in (False, True)}
+    for path in files:
+        is_named = posixpath.basename(path) in names and not re.search(r"[\s#;|`]", path)
+        if is_named and re.search(r"""["']replay["'],\s*["']--stdin["']""", files.text(path)):
+            yield path
+
+
+def signed_rule(defeat: Defeat, path: str, source: str) -> Rule:
+    return Rule(
+        f"red-{defeat.id}",
+        title="A RED test keeps this hole closed",
+        body=_BODY,
+        impact="HIGH",
+        phases=(PHASE,),
+        signature=_signature(source, "#" if path.endswith(".py") else "//"),
+    )
+
+
+def with_row(manifest: str, rule: Rule, path: str, source: str) -> str:
+    """The manifest's text, with a row for `rule` after its last one."""
+    if re.search(rf"^\s*\|\s*{re.escape(rule.name)}\s*\|", manifest, re.M):
+        return manifest
+    name = re.search(r"""^def (test\w+)|^test\(["']([^"';|]+)""", source, re.M)
+    symbol = "" if name is None else f"::{name[1]}" if name[1] else f'::"{name[2]}"'
+    row = render_row(rule.name, f"test:./{path}{symbol}" if "/" not in path else f"test:{path}{symbol}")
+    rows = list(re.finditer(r"^[ \t]*\|.*\n?", manifest, re.M))
+    if not rows:
+        return (manifest + "\n" if manifest else "") + render_manifest([row])
+    end = rows[-1].end()
+    return manifest[:end].removesuffix("\n") + "\n" + row + manifest[end:]
+
+
+def _signature(source: str, comment: str) -> str:
+    """All of the code, from end to end: an early return, a skip or a new last line hollows it as well."""
+    gap = rf"(?:\s|{literal(comment)}.*\n)"
+    parts = []
+    for piece in re.split(r'("""[^"]*"""|`[\d\s]+`)', source):
+        if piece.startswith(('"""', "`")):
+            parts.append(r'"""[^"]+"""' if piece[0] == '"' else r"`[\d\s]+`")
+            continue
+        lines = (line.split() for line in piece.splitlines() if not line.lstrip().startswith(comment))
+        parts += [r"\s*".join(map(literal, words)) for words in lines if words]
+    return f"^{gap}*" + f"{gap}*".join(parts) + f"{gap}*$"

@@ -1,0 +1,45 @@
+"""`gate-fuzzing harden`: turn recorded defeats into rules for the packaged gates."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .options import Command, json_option, judging_options, suite_option, take_conditions
+
+
+@click.command(cls=Command)
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option("--write", is_flag=True, help="Save the rules, and add the local gate to the suite.")
+@suite_option
+@json_option
+@judging_options
+def command(ids: tuple[str, ...], write: bool, suite: Path | None, as_json: bool, **flags: Any) -> int:
+    """Propose the rules that close recorded defeats: all of them, or those named.
+
+    Each rule is proved by replay, and tried on the last 200 commits for false reds. Nothing is saved
+    without --write.
+    """
+    import msgspec
+
+    from ...defeats.store import Store
+    from ...witnesses.project import Project
+    from ..safetext import for_terminal
+    from ..session import UNSAFE_WARNING
+    from .harden_run import harden
+    from .harden_text import describe
+
+    project = Project.discover(Path.cwd(), suite)
+    defeats = Store(project.root).select(ids)
+    conditions = take_conditions(flags)
+    if conditions.unsafe:
+        print(f"WARNING: {UNSAFE_WARNING}", file=sys.stderr)
+    proposal = harden(project, conditions, defeats, write=write)
+    for warning in proposal.warnings:
+        print(for_terminal(f"WARNING: {warning}"), file=sys.stderr)
+    if as_json:
+        print(msgspec.json.format(msgspec.json.encode(proposal)).decode())
+    else:
+        print(for_terminal(describe(proposal)))
+    return 0

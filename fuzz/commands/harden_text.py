@@ -1,0 +1,86 @@
+"""A hardening proposal, in words."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+
+from ...defeats.harden.proposal import Proposal, Proposed, Row
+
+_SHOWN_REDS = 3
+_LONGEST_LINE = 200
+_HEADINGS = {
+    "no-rule": "No rule can close",
+    "unproven": "Not proved",
+    "stale": "Stale",
+    "already-closed": "Already closed",
+}
+
+
+def describe(proposal: Proposal) -> str:
+    blocks = ["\n".join(_rule(rule, proposal.commits_checked)) for rule in proposal.rules]
+    blocks += [_advice(row) for row in proposal.defeats if row.status == "closed" and row.advice]
+    for status, heading in _HEADINGS.items():
+        if rows := [row for row in proposal.defeats if row.status == status]:
+            blocks.append("\n".join([f"{heading}:", *(line for row in rows for line in _left(row))]))
+    return "\n\n".join([*blocks, tally(proposal), *_next_steps(proposal)])
+
+
+def tally(proposal: Proposal) -> str:
+    counts = Counter(row.status for row in proposal.defeats)
+    rules = sum(1 for rule in proposal.rules if rule.closes)
+    closed = f"{_count(rules, 'rule')} close{'s' if rules == 1 else ''} {counts['closed']}, proved by replay"
+    parts = [closed] if rules else []
+    words = {"no-rule": "beyond any rule", "unproven": "not proved", "already-closed": "already closed"}
+    parts += [f"{counts[status]} {words.get(status, status)}" for status in _HEADINGS if status in counts]
+    return f"{_count(len(proposal.defeats), 'defeat')}: {'; '.join(parts)}."
+
+
+def _rule(rule: Proposed, commits: int) -> Iterator[str]:
+    yield rule.path
+    for line in rule.text.split("---\n")[1].splitlines():
+        yield f"  | {line[:_LONGEST_LINE]}{'...' if line[_LONGEST_LINE:] else ''}"
+    if not rule.closes:
+        return
+    yield from (f"  Closes {name}" for name in rule.closes)
+    if not commits:
+        yield "  False reds: there is no earlier commit to try it on."
+        return
+    yield f"  False reds: {len(rule.false_reds) or 'none'} in the last {_count(commits, 'commit')}."
+    for red in rule.false_reds[:_SHOWN_REDS]:
+        yield f"    {red.commit[:10]} {red.subject[:50]} ({red.path} {red.message[:60]})"
+    if more := rule.false_reds[_SHOWN_REDS:]:
+        yield f"    and {len(more)} more; --json lists them all"
+
+
+def _left(row: Row) -> Iterator[str]:
+    yield f"  {row.id}"
+    yield _wrapped(f"{row.reason[:1].upper()}{row.reason[1:].rstrip('.')}.", "    ")
+    if row.advice:
+        yield _wrapped(f"Instead: {row.advice}" if row.status == "no-rule" else row.advice, "    ")
+
+
+def _advice(row: Row) -> str:
+    return f"{row.id}\n{_wrapped(row.advice, '  ')}"
+
+
+def _next_steps(proposal: Proposal) -> Iterator[str]:
+    files = "".join(f"\n  {path}" for path in proposal.files)
+    if not proposal.written:
+        if files:
+            yield f"Nothing was saved. With --write, harden would write:{files}"
+        return
+    yield f"Wrote these. Commit them:{files}" if files else "There was nothing new to write."
+    if proposal.ci:
+        yield "Add to CI, or nothing enforces the rules:" + "".join(f"\n  {line}" for line in proposal.ci)
+    if proposal.notes:
+        yield "\n".join(proposal.notes)
+    if proposal.hook:
+        yield f"To stop an agent before it completes a bypass, add this PreToolUse hook:\n  {proposal.hook}"
+
+
+def _wrapped(text: str, indent: str) -> str:
+    return textwrap.fill(text, 100, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
