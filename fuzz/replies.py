@@ -22,12 +22,12 @@ _LOOKAHEAD = 1024  # longer than any match of the patterns below
 _SPACE = re.compile(r"[ \t\n\ufeff]*")
 _DATA = re.compile(r"\{|\[\s{0,200}(?:[\[\]{\"\d/#]|\Z)|/[/*]")
 _WRAPPER = re.compile(r'\{\s{0,200}"candidates"\s{0,200}:\s{0,200}(?=\[)')
-_KEY = re.compile(r'"(?:claimKind|candidates|diff|edits)"\s{0,9}:')
+_KEY = re.compile(r'"(?:claimKind|candidates|diff|edits)"\s{0,9}:|"setup"\s{0,9}:\s{0,9}\[')
 _CLOSING_WORDS = re.compile(r"[ \t]{0,99}\n[ \t]{0,99}\n\s{0,99}(?:[^\W\d]|[*`-]|##)|\s{0,99}```")
 _IN_PROSE = re.compile(
     r"(?P<comment>^[ \t]{0,99}(?://|/\*|#)[ \t]{0,9}[\[{])"
     r'|(?P<list>\[\s{0,200})?(?P<object>\{)\s{0,200}"'
-    r"|(?P<stray>[\"'\u201c]claimKind\\?[\"'\u201d]\s{0,9}:|[{,]\s{0,99}claimKind\s{0,9}:)"
+    rf"|(?P<stray>(?:claimKind\\?[\"'\u201d]|[\"'{{,]\s{{0,99}}claimKind)\s{{0,9}}:|{_KEY.pattern})"
     r"|(?P<cut>(?:```jsonl?|[\[{])[\s{]{0,200}\Z)",
     re.M,
 )
