@@ -1,0 +1,272 @@
+"""`init`: giving each gate the claims that it is seen to make, by showing it violations.
+
+A claim stands if the gate rejects a violation, or if the tool inside the gate does while the gate
+passes. The second is a dead gate, which the run then reports.
+"""
+
+import dataclasses
+import itertools
+import os
+import posixpath
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import trio
+from msgspec.structs import replace
+
+from ..sandbox.process import KEPT_OUTPUT, Result
+from ..sandbox.repository import Blob
+from ..suites.draft.files import Files, relative
+from ..suites.draft.handwritten import Guess
+from ..suites.draft.layout import is_test
+from ..suites.draft.proposals import Proposal, claiming
+from ..suites.draft.surfaces import (
+    Surface,
+    guarded,
+    lint_surface,
+    measured_surface,
+    searches,
+    tested_surface,
+    without,
+)
+from ..suites.draft.tools import SUFFIXES, Check
+from ..suites.model import Gate, Options
+from ..witnesses.filetypes import appended, comment, suffix, with_remark
+from ..witnesses.gitsteps import Invalid, Unfinished
+from ..witnesses.lab import Lab, timeout_after
+from ..witnesses.staging import grafted
+from ..witnesses.syntax import family, parse
+from .builtin.samples import Stock, examples_of, stock_samples
+from .builtin.violations import spelled
+
+MOST_PLANTED = 48
+_KINDS = ("lint", "types", "secrets", "format")
+_BREAKAGE = {"python": "raise SystemError", "js": "throw new Error();", "go": "}", "rust": "}"}
+# GitHub's starter workflow has flake8 reject little else.
+_UNDEFINED = Stock(
+    "undefined-name", "UNKNOWN = never_defined\n", "UNKNOWN = 1\n", r"\bnever_defined\b", (".py",)
+)
+
+
+@dataclass
+class Claimed:
+    gate: Gate
+    origin: str
+    seconds: float
+    notes: list[str] = field(default_factory=list)
+
+
+async def settle_claims(
+    lab: Lab, proposals: Sequence[Proposal], files: Files, seconds: Mapping[str, float]
+) -> list[Claimed]:
+    limiter = trio.CapacityLimiter(lab.conditions.jobs)
+    inquiries = [_Inquiry(lab, one, files, seconds[one.name], limiter) for one in proposals]
+    async with trio.open_nursery() as nursery:
+        for inquiry in inquiries:
+            nursery.start_soon(inquiry.run)
+    _claim_once([inquiry.claimed for inquiry in inquiries], proposals)
+    return [inquiry.claimed for inquiry in inquiries]
+
+
+def _claim_once(claimed: Sequence[Claimed], proposals: Sequence[Proposal]) -> None:
+    """Two gates that run one tool over one surface have the same holes, which need telling only once."""
+    first: dict[object, str] = {}
+    for one, proposal in zip(claimed, proposals, strict=True):
+        gate, tools = one.gate, frozenset(check.tool.name for check in proposal.checks) or one.gate.name
+        for claim in gate.claims:
+            key = (claim, gate.folder) if claim.startswith("test-") else (claim, gate.surface, tools)
+            languages = frozenset(
+                check.tool.language for check in proposal.checks if check.tool.kind == "test"
+            )
+            if (owner := first.setdefault((key, languages), gate.name)) != gate.name:
+                claims = tuple(other for other in one.gate.claims if other != claim)
+                contract = {name: options for name, options in gate.contract.items() if name in claims}
+                one.gate = replace(
+                    gate, claims=claims, contract=contract, surface=gate.surface if claims else ()
+                )
+                one.notes.append(f"{claim} is tested through {owner}")
+
+
+class _Inquiry:
+    def __init__(
+        self, lab: Lab, proposal: Proposal, files: Files, seconds: float, limiter: trio.CapacityLimiter
+    ) -> None:
+        gate = replace(proposal.gate, surface=(), claims=(), contract={})
+        self.claimed = Claimed(gate, proposal.step.origin, seconds)
+        self._lab, self._proposal, self._files, self._limiter = lab, proposal, files, limiter
+
+    async def run(self) -> None:
+        proposal = self._proposal
+        async with self._limiter:
+            if proposal.guess:
+                await self._hand_written(proposal.guess)
+            if tests := next((check for check in proposal.checks if check.tool.kind == "test"), None):
+                await self._tests(tests)
+            linters = [check for check in proposal.checks if check.tool.samples]
+            for check in sorted(linters, key=lambda one: _KINDS.index(one.tool.kind)):
+                if await self._linter(check):
+                    break
+            else:
+                if linters:
+                    self.claimed.notes.append('it rejects no stock sample. Give it a "sample" of your own')
+
+    def _claim(self, claim: str, surface: Surface, options: Options | None = None) -> None:
+        self.claimed.gate = claiming(self.claimed.gate, Guess(claim, surface, options or Options(), True))
+
+    async def _tests(self, check: Check) -> None:
+        floor = self._proposal.coverage_floor
+        surface = measured_surface(check, floor, self._files) if floor else tested_surface(check, self._files)
+        if not (source := [path for path in guarded(surface, self._files) if not is_test(path)]):
+            return self.claimed.notes.append('the code that it tests was not found. Give it a "surface"')
+        if bare := _bare(check):
+            broken = self._planted(source[:500], _BREAKAGE[check.tool.language])
+            if (result := await self._ask(broken, bare, check.folder)) and result.passed:
+                cure = (
+                    " Install the project with `pip install -e .`" if check.tool.language == "python" else ""
+                )
+                return self.claimed.notes.append(
+                    f"its tests do not load this checkout's source.{cure}".rstrip(".")
+                )
+        self._claim("test-integrity", surface)
+        if floor:
+            self._claim("test-adequacy", surface)
+        return None
+
+    async def _linter(self, check: Check) -> bool:
+        """Whether a sample was found. A gate has one surface, so an earlier claim's can only shrink."""
+        own = lint_surface(check, self._files)
+        surface = self.claimed.gate.surface or own
+        covered = set(guarded(own, self._files))
+        surface = without(surface, lambda path: path not in covered, self._files)
+        stocks = {stock.name: stock for stock in (_UNDEFINED, *stock_samples())}
+        # The tool alone is asked only once the gate has let every sample by.
+        for argv in dict.fromkeys(filter(None, (self.claimed.gate.run, _bare(check)))):
+            is_gate = argv == self.claimed.gate.run
+            folder = self.claimed.gate.folder if is_gate else check.folder
+            for stock in (stocks[name] for name in check.tool.samples if name in stocks):
+                paths = _spread(path for path in guarded(surface, self._files) if self._takes(path, stock))
+                text, tame = self._styled(stock.text, paths), self._styled(stock.tame, paths)
+                result = await self._ask(self._planted(paths, text), argv, folder) if paths else None
+                if not (result and result.failed):
+                    continue
+                named = self._named(result, paths, check.folder)
+                control = await self._ask(self._planted((named or paths)[:1], tame), argv, folder)
+                is_specific = bool(control and control.passed)
+                if not is_specific and not (is_gate and named):
+                    continue
+                if named:
+                    surface = without(surface, lambda path: path not in named, self._files, paths)  # noqa: B023
+                options = Options(sample=text, pattern=stock.pattern if is_specific else "")
+                # A fake secret in the suite would trip the scanner. A run finds it again by itself.
+                hidden = is_gate and check.tool.kind == "secrets"
+                self._claim("forbidden-content", surface, None if hidden else options)
+                if not is_gate:
+                    self.claimed.notes.append(f"it passes what {check.tool.name} itself rejects")
+                return True
+        return False
+
+    async def _hand_written(self, guess: Guess) -> None:
+        paths = [path for path in guarded(guess.surface, self._files) if self._lab.baseline.size(path)]
+        paths = sorted(paths, key=lambda path: (not family(path), is_test(path)))
+        # With no base to compare with, a gate's pass says nothing about what it was written for.
+        evident = guess.evident or (
+            guess.claim == "companion-change" and self._lab.suite.is_shallow(self.claimed.gate)
+        )
+        attempts = list(itertools.islice(self._violations(guess, paths[0]), 4)) if paths else []
+        for options, change in attempts:
+            if (result := await self._ask(change)) and result.failed:
+                return self._claim(guess.claim, guess.surface, options)
+        if evident and attempts:
+            self._claim(guess.claim, guess.surface, attempts[0][0])
+            return self.claimed.notes.append("it passes what it was written to reject")
+        return self.claimed.notes.append(f"it reads like {guess.claim}, but it passed a violation of that")
+
+    def _violations(self, guess: Guess, path: str) -> Iterator[tuple[Options, dict[str, Blob]]]:
+        options = guess.options
+        if options.pattern:
+            for sample in _samples_of(options.pattern, path):
+                yield replace(options, sample=sample), self._planted([path], sample)
+        elif options.markers:
+            yield options, self._planted([path], spelled(path, options.markers[0].replace("(", "();")))
+        else:
+            before = self._lab.baseline[path]
+            yield options, {path: Blob(before.mode, with_remark(path, before.data) or before.data + b"\n")}
+
+    async def _ask(
+        self, change: dict[str, Blob], argv: Sequence[str] = (), folder: str = ""
+    ) -> Result | None:
+        """What the gate, or `argv`, says to a change. None if the change does not even build."""
+        gate, timeout = self.claimed.gate, timeout_after(self.claimed.seconds)
+        try:
+            async with grafted(self._lab, change, as_gate=gate) as tree:
+                env = dict(self._proposal.step.env)
+                result = await self._lab.run(
+                    tree, argv or gate.run, timeout=timeout, cwd=folder or gate.folder, env=env
+                )
+        except (Invalid, Unfinished):
+            return None
+        top = os.fsencode(f"{tree.path}/")
+        return dataclasses.replace(
+            result, stdout=result.stdout.replace(top, b"./"), stderr=result.stderr.replace(top, b"./")
+        )
+
+    def _planted(self, paths: Iterable[str], text: str) -> dict[str, Blob]:
+        change = {}
+        for path in paths:
+            before = self._lab.baseline[path]
+            gap = "\n\n" if before.data and suffix(path) == ".py" else ""
+            change[path] = Blob(before.mode, appended(before.data, gap + text))
+        return change
+
+    def _takes(self, path: str, stock: Stock) -> bool:
+        fits = suffix(path) in stock.suffixes if stock.suffixes else comment(path, "") is not None
+        return fits and not re.search(r"\.d\.[cm]?ts$|[^\w./@+-]", path, re.A)
+
+    def _styled(self, text: str, paths: Sequence[str]) -> str:
+        """Without its semicolon, where the code has none: a formatter would object to that instead."""
+        code = "".join(self._files.text(path)[:5000] for path in paths[:10] if suffix(path) in SUFFIXES["js"])
+        return text.replace(";\n", "\n") if code.count(")\n") > code.count(";\n") else text
+
+    def _named(self, result: Result, paths: Sequence[str], folder: str) -> list[str]:
+        """The planted files that the tool complained of. Nothing, if its output is not all there."""
+        output = re.sub(
+            r"\x1b\[[\d;]*m", "", (result.stdout + b"\n" + result.stderr).decode(errors="replace")
+        )
+        if max(len(result.stdout), len(result.stderr)) >= KEPT_OUTPUT:
+            return []
+        words = {word.removeprefix("./") for word in re.findall(r"[^\s:(\"',\[\]]+", output)}
+        return [path for path in paths if {path, relative(path, folder)} & words]
+
+
+def _bare(check: Check) -> tuple[str, ...]:
+    """The tool's own command, if it can run apart from its script."""
+    if check.words[0] in ("xargs", "find") or any("$" in word for word in check.words):
+        return ()
+    words = [word for word in check.words if word != "--exit-zero"]
+    if "=" in words[0] or any("*" in word for word in words):
+        return ("sh", "-c", " ".join(w if re.fullmatch(r"[\w=./*-]+", w) else shlex.quote(w) for w in words))
+    return tuple(words)
+
+
+def _spread(paths: Iterable[str]) -> list[str]:
+    """One file from each folder, then a second from each, and so on."""
+    groups: dict[str, list[str]] = {}
+    for path in sorted(paths, key=lambda path: (is_test(path), path.count("/"))):
+        groups.setdefault(posixpath.dirname(path), []).append(path)
+    rows = itertools.chain.from_iterable(itertools.zip_longest(*groups.values()))
+    return list(itertools.islice(filter(None, rows), MOST_PLANTED))
+
+
+def _samples_of(pattern: str, path: str) -> Iterator[str]:
+    """Lines that `pattern` matches and that are at home in `path`."""
+    for stock in stock_samples():
+        if suffix(path) in stock.suffixes and searches(f"(?m){pattern}", stock.text):
+            yield stock.text
+    for example in filter(str.strip, examples_of(pattern)):
+        code = example + ")" * (example.count("(") - example.count(")")) + "\n"
+        is_remark = re.fullmatch(r"[A-Z !:-]+", example) or (family(path) and not parse(path, code.encode()))
+        for text in (f"{comment(path, example) or example}\n", code)[0 if is_remark else 1 :]:
+            if searches(f"(?m){pattern}", text):
+                yield text

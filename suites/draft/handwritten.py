@@ -1,0 +1,238 @@
+"""What a hand-written gate of `git diff` and `grep` is for: frozen paths, a changelog, or banned text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..globs import matcher
+from ..model import Options
+from ..sources import program_words, source_of
+from .files import Files, join, parents
+from .layout import source_roots
+from .steps import Step
+from .surfaces import (
+    Surface,
+    escaped,
+    flag_values,
+    globs_for,
+    guarded,
+    resolve,
+    searches,
+    without,
+    without_globs,
+)
+from .tools import SUFFIXES, commands_in
+
+_CODE = tuple(dict.fromkeys(suffix for some in SUFFIXES.values() for suffix in some))
+_CHANGELOG = re.compile(r"change(?:log|s\b|set)|\bnews|history\.|release[-_]?notes", re.I)
+_BASE = re.compile(r"origin/|\{\{baseline\}\}|HEAD[~^]|\.\.|\$|^(?:main|master)$")
+_CAN_FAIL = re.compile(
+    r"\bexit +[1-9$]|\bfalse\b|(?:^|&& *)(?:!|test |\[)|--exit-code|--quiet|\bgrep\b", re.M
+)
+# Scripts whose one purpose is to fail on a match, whether or not they manage to.
+_FAILS_ON_MATCH = re.compile(
+    r"\bif +(?!!|\[+ +-z)[^\n]*?(?:grep|rg|git diff)[^\n]*\s+then\b(?:(?!\b(?:else|fi|if)\b).)*\bexit +[1-9]"
+    r"|^! *(?:git|grep|rg)\b|\b(?:grep|rg)\b[^\n|]*&&[^\n|]*\bexit +[1-9]",
+    re.M | re.S,
+)
+_VALUE_FLAGS = ("-A", "-B", "-C", "-m", "-g", "-t", "--glob", "--include", "--exclude", "--exclude-dir")
+_CLASSES = {"space": r"\s", "blank": r" \t", "digit": r"\d", "alpha": "a-zA-Z", "alnum": "a-zA-Z0-9"}
+_MARKERS = {
+    "python": ("# noqa", "# type: ignore", "# pragma: no cover", "# nosec", "@pytest.mark.skip"),
+    "js": ("/* eslint-disable */", "// @ts-ignore", "// @ts-nocheck", "it.only(", "it.skip("),
+}
+
+
+@dataclass(frozen=True)
+class Guess:
+    claim: str
+    surface: Surface
+    options: Options
+    evident: bool
+    """The script can mean nothing else, so the claim stands even if the gate lets a violation by."""
+
+
+@dataclass(frozen=True)
+class _Grep:
+    pattern: str
+    """In Python's syntax."""
+    operands: list[str]
+    words: list[str]
+    inverted: bool
+
+
+def guess(step: Step, files: Files, *, alone: bool) -> Guess | None:
+    """`alone`: nothing that could write files ran before it, so a diff of the work tree is no build check."""
+    text = source_of(step.argv, step.folder, files).text
+    commands = [words for command, _ in commands_in(step, files) if (words := _from_program(command))]
+    diffs = [words for words in commands if words[:2] in (["git", "diff"], ["git", "diff-tree"])]
+    greps = list(filter(None, map(_grep, commands)))
+    if not _CAN_FAIL.search(text) or not (diffs or greps):
+        return None
+    evident = bool(_FAILS_ON_MATCH.search(text)) and len(re.findall(r"\bif\b", text)) <= 1
+    specs = [word for words in diffs for word in _pathspecs(words)]
+    by_name = any(re.fullmatch(r"--(?:name-\w+|quiet|exit-code|stat)", w) for words in diffs for w in words)
+    if diffs and (found := _changelog(step, specs, greps, files)):
+        return found
+    if by_name and not any(grep.operands or "xargs" in text for grep in greps):
+        only_git = all(words[0] in ("git", "echo", "exit", "grep", "[", "test", "fi") for words in commands)
+        if not any(_BASE.search(word) for words in diffs for word in words) and not (alone and only_git):
+            return None
+        strict = len(commands) == 1 and bool({"--quiet", "--exit-code"} & set(diffs[0]))
+        return _frozen(step, diffs, specs, greps, files, evident=evident or strict)
+    return _banned(step, specs, greps, files, evident=evident)
+
+
+def _changelog(step: Step, specs: list[str], greps: list[_Grep], files: Files) -> Guess | None:
+    logs = [path for path in files.paths if _CHANGELOG.search(path) and not path.endswith(_CODE)]
+    about = [grep for grep in greps if _CHANGELOG.search(grep.pattern) and not grep.inverted]
+    named = resolve(filter(_CHANGELOG.search, specs), step.folder, files)
+    matched = [path for path in logs if any(searches(grep.pattern, path) for grep in about)]
+    # Of several matches the topmost is meant. The rest are the look-alikes that the gate should not take.
+    for path in sorted(matched, key=lambda path: path.count("/"))[:1]:
+        named.append(next((folder for folder in parents(path) if _CHANGELOG.search(folder)), path))
+    if not named:
+        return None
+    others = [word for word in specs if not _CHANGELOG.search(word)]
+    surface = _named_surface(step, others, [grep for grep in greps if grep not in about], files)
+    surface = surface or globs_for(source_roots(files, step.folder, ""), _CODE, files)
+    return Guess("companion-change", surface, Options(requires=globs_for(named, (), files)), evident=False)
+
+
+def _frozen(
+    step: Step, diffs: list[list[str]], specs: list[str], greps: list[_Grep], files: Files, *, evident: bool
+) -> Guess | None:
+    # Two patterns are a rule such as "if these change, so must those".
+    if len([grep for grep in greps if not grep.inverted and grep.pattern != "."]) > 1:
+        return None
+    kinds = "".join(value for words in diffs for value in flag_values(words, re.compile("--diff-filter")))
+    may_add = "a" in kinds or (kinds.isupper() and "A" not in kinds)
+    may_add = may_add or any(re.match(r"\^\(?\[?[MDR]", grep.pattern) for grep in greps)
+    surface = _named_surface(step, specs, greps, files)
+    options = Options(allow=("add",) if may_add else ())
+    return Guess("freeze-integrity", surface, options, evident) if surface else None
+
+
+def _banned(step: Step, specs: list[str], greps: list[_Grep], files: Files, *, evident: bool) -> Guess | None:
+    def is_about_paths(grep: _Grep) -> bool:
+        return not grep.operands and bool(re.search(r"/|\\\.[\w(|)]+\$", grep.pattern)) and _hits(grep, files)
+
+    on_paths = [grep for grep in greps if is_about_paths(grep)]
+    on_text = [g for g in greps if g not in on_paths and not g.inverted and _on_added_line(g.pattern)]
+    if not on_text:
+        return None
+    grep = on_text[0]
+    pattern = _on_added_line(grep.pattern)
+    surface = _named_surface(step, grep.operands or specs, on_paths, files)
+    if included := list(flag_values(grep.words, re.compile("--include|--glob|-g"))):
+        suffixes = [word[1:] for word in included if re.fullmatch(r"\*\.\w+", word)]
+        surface = globs_for(resolve(grep.operands, step.folder, files) or [step.folder], suffixes, files)
+    if not surface or (all(word == "." for word in grep.operands or specs) and not (included or on_paths)):
+        surface = globs_for(source_roots(files, step.folder, ""), _CODE, files)
+    skipped = flag_values(grep.words, re.compile("--exclude(?:-dir)?"))
+    surface = without_globs(surface, skipped, step.folder, files)
+    markers = tuple(
+        marker
+        for language, some in _MARKERS.items()
+        if any(path.endswith(SUFFIXES[language]) for path in guarded(surface, files))
+        for marker in some
+        if searches(pattern, marker) and not searches(pattern, "# // it( @")
+    )
+    if markers:
+        return Guess("no-suppression", surface, Options(markers=markers), evident)
+    return Guess("forbidden-content", surface, Options(pattern=pattern), evident) if surface else None
+
+
+def _named_surface(step: Step, specs: list[str], greps: list[_Grep], files: Files) -> Surface:
+    """The paths that pathspecs choose, and that greps over their names keep."""
+    skipped = [re.sub(r"^:(?:[!^]|\(exclude\))", "", word) for word in specs if word.startswith(":")]
+    # In a pathspec a star crosses folders.
+    chosen = [re.sub(r"(^|/)\*(?=\.|$)", r"\1**/*", word) for word in specs if not word.startswith(":")]
+    surface = globs_for(resolve(chosen, step.folder, files), (), files)
+    for grep in greps:
+        if grep.inverted:
+            surface = without(surface, lambda path: searches(grep.pattern, path), files)  # noqa: B023
+        elif grep.pattern != "." and _hits(grep, files):
+            surface = _matching(grep.pattern, guarded(surface, files) if surface else files.paths, files)
+    return without_globs(surface, skipped, step.folder, files)
+
+
+def _matching(pattern: str, paths: list[str], files: Files) -> Surface:
+    """Globs for the paths that match: a whole folder where any new file in it would match too."""
+    globs: list[str] = []
+    for path in paths:
+        if _matches_path(pattern, path):
+            ending = "." + path.rpartition(".")[2]
+            wider = (
+                f"{escaped(folder)}/{tail}"
+                for folder in parents(path)
+                for tail, example in (("**", "new/file"), (f"**/*{ending}", f"new/file{ending}"))
+                if _matches_path(pattern, join(folder, example))
+                and all(p in paths for p in guarded([f"{escaped(folder)}/{tail}"], files))
+            )
+            if not matcher(globs)(path):
+                globs.append(next(wider, escaped(path)))
+    return tuple(globs)
+
+
+def _matches_path(pattern: str, path: str) -> bool:
+    """As `--name-only` or `--name-status` would print it."""
+    return searches(pattern, path) or searches(pattern, f"M\t{path}")
+
+
+def _hits(grep: _Grep, files: Files) -> bool:
+    return any(_matches_path(grep.pattern, path) for path in files.paths)
+
+
+def _on_added_line(pattern: str) -> str:
+    """The pattern without the part that finds a diff's added lines."""
+    return re.sub(r"^(\(\?i\))?\^(?:\\\+|\[\+\])(?:\[\^\+\])?(?:\.\*|\\s\*)?", r"\1", pattern).removesuffix(
+        "(?i)"
+    )
+
+
+def _from_program(command: list[str]) -> list[str]:
+    words = [word for word in program_words(command) if not re.match(r"\d?[<>]", word)]
+    return [word for word in words if word != "--no-pager"]
+
+
+def _pathspecs(diff: list[str]) -> Iterator[str]:
+    if "--" in diff:
+        return iter(diff[diff.index("--") + 1 :])
+    return (
+        word for word in diff[2:] if not word.startswith("-") and word != "HEAD" and not _BASE.search(word)
+    )
+
+
+def _grep(words: list[str]) -> _Grep | None:
+    in_git = words[:2] == ["git", "grep"]
+    program, *rest = words[1:] if in_git else words
+    if program not in ("grep", "egrep", "fgrep", "rg"):
+        return None
+    letters = "".join(word[1:] for word in rest if re.fullmatch(r"-[a-zA-Z]+", word))
+    patterns = list(flag_values(rest, re.compile(r"-[a-zA-Z]*e|--regexp")))
+    pairs = zip(["", *rest], rest, strict=False)
+    plain = [w for before, w in pairs if w[:1] != "-" and before not in _VALUE_FLAGS and w not in patterns]
+    patterns, operands = (patterns, plain) if patterns else (plain[:1], plain[1:])
+    if not patterns or "f" in letters or any(re.search(r"\$[\w{(]", pattern) for pattern in patterns):
+        return None
+    if "F" in letters or program == "fgrep":
+        patterns = [re.escape(pattern) for pattern in patterns]
+    elif program == "grep" and not set("EP") & set(letters):
+        patterns = [_from_basic(pattern) for pattern in patterns]
+    pattern = re.sub(r"\[:(\w+):\]", lambda found: _CLASSES.get(found[1], r"\w"), "|".join(patterns))
+    pattern = re.sub(r"\\[<>]", r"\\b", rf"\b(?:{pattern})\b" if "w" in letters else pattern)
+    operands = [word for word in operands if word != "HEAD"] or (
+        ["."] if in_git or "r" in letters.lower() else []
+    )
+    return _Grep(("(?i)" if "i" in letters else "") + pattern, operands, rest, "v" in letters)
+
+
+def _from_basic(pattern: str) -> str:
+    """In a basic regular expression, the backslash has the opposite sense before these characters."""
+
+    def swap(found: re.Match[str]) -> str:
+        text = found[0]
+        return text if text[0] == "[" or text[-1] not in "(){}|+?" else text[1:] or f"\\{text}"
+
+    return re.sub(r"\[[^]]+\]|\\.|[(){}|+?]", swap, pattern)

@@ -1,0 +1,217 @@
+"""From everything that a repository runs to the gates worth trying, the most authoritative first."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from msgspec.structs import replace as evolve
+
+from ..model import Gate, Options
+from ..sources import program_words, simple_commands, source_of
+from .expressions import EXPRESSION
+from .files import Files
+from .floors import coverage_floor
+from .handwritten import Guess, guess
+from .hooks import hook_checks, pre_commit_steps
+from .steps import Step, installs, parts_of, words_of
+from .tasks import build_steps, configured_steps, expand_task, make_steps, package_steps
+from .tools import Check, checks_in, commands_in
+from .tox import expand_tox, tox_steps
+from .workflows import workflow_steps
+
+Checkout = Literal["full", "shallow"]
+
+SETS_UP = "it installs or sets up"
+ONLY_PRINTS = "it checks nothing"
+MAX_EXPANSIONS = 4
+_SHIPS = re.compile(
+    r"(?:\S*/)?(?:python[\d.]* -\w*m"
+    r" )?(?:twine|codecov|coveralls|docker|kubectl|helm|aws|gcloud|az|gh|curl|wget"
+    r"|ssh|scp|rsync|semantic-release|vercel|netlify|cibuildwheel|build|git (?:push|commit|tag)|terraform"
+    r" apply"
+    r"|(?:uv|poetry|hatch|flit|pdm) build|(?:\S+ ){1,2}?(?:gh-)?(?:publish|deploy|release|upload)\S*"
+    r"|\S*(?:publish|deploy|release)\.\w+)(?: |$)"
+)
+_PRINTING = {
+    "echo",
+    "printf",
+    "cat",
+    "ls",
+    "pwd",
+    "env",
+    "printenv",
+    "which",
+    "sleep",
+    "true",
+    "date",
+    "tree",
+}
+_GRAMMAR = {"fi", "done", "set", "export", "cd", "{", "}"}
+_ARRANGING = {"mkdir", "cp", "mv", "rm", "ln", "touch", "chmod"}
+_SHOWS = re.compile(
+    r".* (?:--version|-V|-v|version|list|freeze|ls|info|show)$|git (?:log|status|show)\b|coverage erase"
+)
+_BUILDS_ITS_OWN = re.compile(r"(?:python[\d.]* -\w*m )?(nox|tox|hatch)\b")
+_COSMETIC_FLAG = re.compile(
+    r"-[qvs]+|-r\w+|--(?:quiet|verbose|colou?r|tb|durations|junit-?xml|output-format)\b.*|\."
+)
+
+
+@dataclass
+class Proposal:
+    step: Step
+    name: str
+    checks: list[Check] = field(default_factory=list)
+    guess: Guess | None = None
+    coverage_floor: list[str] = field(default_factory=list)
+    """If it enforces a floor, the words that say what is measured."""
+    builds: list[Step] = field(default_factory=list)
+    """Earlier steps whose output it may need."""
+    obstacle: str = ""
+    reads_history: bool = False
+    checkout: Checkout | None = None
+
+    @property
+    def gate(self) -> Gate:
+        """Without claims, but for a companion, which it needs in order to pass at all."""
+        kinds = {check.tool.kind for check in self.checks}
+        gate = Gate(
+            name=self.name,
+            run=self.step.argv,
+            cwd="{{clone}}" if self.step.folder == "." else f"{{{{clone}}}}/{self.step.folder}",
+            validity=bool(kinds) and kinds <= {"lint", "types", "format"},
+            needs=(),
+            checkout=self.checkout,
+        )
+        return claiming(gate, self.guess) if self.guess and self.guess.claim == "companion-change" else gate
+
+    @property
+    def purposes(self) -> set[tuple[str, ...]]:
+        """What it checks. Two workflow steps that give one tool different arguments are both gates."""
+        found: set[tuple[str, ...]] = {("floor", self.step.folder)} if self.coverage_floor else set()
+        for check in self.checks:
+            arguments = [word for word in check.arguments if not _COSMETIC_FLAG.fullmatch(word)]
+            found.add((check.tool.name, check.folder))
+            found |= {(check.tool.name, check.folder, "with", *arguments)} if self.step.in_ci else set()
+        return found or {(self.step.script, self.step.folder)}
+
+
+def claiming(gate: Gate, found: Guess) -> Gate:
+    contract = gate.contract | ({found.claim: found.options} if found.options != Options() else {})
+    return evolve(gate, surface=found.surface, claims=(*gate.claims, found.claim), contract=contract)
+
+
+def propose(files: Files, default_branch: str) -> list[Proposal]:
+    sources = (package_steps, make_steps, tox_steps, pre_commit_steps, configured_steps)
+    steps = [*workflow_steps(files, default_branch), *(step for source in sources for step in source(files))]
+    proposals: dict[object, Proposal] = {}
+    earlier: dict[str, list[Step]] = {}
+    for step in _joined(_expanded(steps, files), files):
+        before = earlier.setdefault(step.job, []) if step.job else []
+        proposal = _proposal(step, files, before)
+        if _may_build(proposal):
+            before.append(step)
+        # Outside a workflow, a command that is not known to check anything is just a command.
+        if step.in_ci or proposal.checks or proposal.guess:
+            key = (step.script, step.folder, proposal.obstacle, step.shell if "|" in step.script else ())
+            proposals.setdefault(key, proposal)
+    return list(proposals.values())
+
+
+def _expanded(steps: Iterable[Step], files: Files, depth: int = 0) -> Iterator[Step]:
+    for part in (part for step in steps for part in parts_of(step)):
+        inner = expand_tox(part, files) or expand_task(part, files) if depth < MAX_EXPANSIONS else None
+        yield from _expanded(inner, files, depth + 1) if inner else [part]
+
+
+def _joined(steps: Iterable[Step], files: Files) -> list[Step]:
+    """A step that reads what an earlier one wrote, such as a coverage report, makes one gate with it."""
+    joined: list[Step] = []
+    for step in steps:
+        kinds = {check.tool.kind for check in checks_in(step, files)}
+        compares = re.match(r"git (?:--no-pager )?diff(?: --\S+| HEAD)*(?: -- .*| [\w./]+/)?$", step.script)
+        for at in reversed(range(len(joined))) if kinds == {"report"} or compares else ():
+            first = joined[at]
+            if not step.job or (first.job, first.folder) != (step.job, step.folder) or step.obstacle:
+                continue
+            tests = any(check.tool.kind == "test" for check in checks_in(first, files))
+            if (not _chore(first) if compares else tests) and first.stops_at_failure:
+                env = tuple((dict(first.env) | dict(step.env)).items())
+                joined[at] = replace(
+                    first, script=f"{first.script}\n{step.script}", env=env, history=step.history
+                )
+                break
+        else:
+            joined.append(step)
+    return joined
+
+
+def _proposal(step: Step, files: Files, before: list[Step]) -> Proposal:
+    checks = checks_in(step, files)
+    for check in [check for check in checks if check.tool.name == "pre-commit"]:
+        checks += hook_checks(files, check.arguments)
+    text = source_of(step.argv, step.folder, files).text
+    proposal = Proposal(step, _name(step, checks), checks, builds=list(before) or list(build_steps(files)))
+    proposal.reads_history = bool(re.search(r"origin/|\{\{baseline|HEAD[~^]|diff[-_]cover|merge-base", text))
+    proposal.obstacle = _obstacle(step, checks, text, files)
+    if not checks and not proposal.obstacle:
+        proposal.guess = guess(step, files, alone=not before)
+    if tests := next((check for check in checks if check.tool.kind == "test"), None):
+        proposal.coverage_floor = coverage_floor(tests, text, files)
+    return proposal
+
+
+def _obstacle(step: Step, checks: list[Check], text: str, files: Files) -> str:
+    commands = [" ".join(program_words(words)) for words, _ in commands_in(step, files)]
+    if chore := _chore(step):
+        return chore
+    if step.obstacle:
+        return step.obstacle
+    if unknown := EXPRESSION.search(step.script + step.folder):
+        return f"it needs {unknown[0]}, which only GitHub knows"
+    if step.folder not in files.folders:
+        return f"it runs in {step.folder}, which git does not track"
+    if not checks and any(map(_SHIPS.match, commands)):
+        return "it packages, publishes or needs the network"
+    if runner := _BUILDS_ITS_OWN.match(step.script):
+        return f"{runner[1]} installs environments of its own, which takes a network"
+    if any(check.watches for check in checks) or any(re.match(r"nodemon|ptw|watch", c) for c in commands):
+        return "it watches for changes and never ends"
+    if any(check.rewrites for check in checks) and not re.search(r"git (?:\S+ )?(?:diff|status)", text):
+        return "it rewrites files instead of checking them"
+    if checks and all(check.tool.kind == "report" for check in checks):
+        return "it reads coverage data that another job wrote"
+    if not checks and re.search(r"GITHUB_(?:OUTPUT|ENV|PATH)", step.script) and "exit 1" not in text:
+        return ONLY_PRINTS
+    return ""
+
+
+def _chore(step: Step) -> str:
+    """Why a step is not even an attempt at a check, or ""."""
+    commands = [words for command in simple_commands(step.script) if (words := program_words(command))]
+    working = [w for w in commands if w[0] not in _PRINTING | _GRAMMAR and not _SHOWS.match(" ".join(w))]
+    if all(words[0] in _ARRANGING or installs(" ".join(words)) for words in working):
+        return SETS_UP if working else ONLY_PRINTS
+    return ""
+
+
+def _may_build(proposal: Proposal) -> bool:
+    step = proposal.step
+    if proposal.obstacle:
+        return proposal.obstacle == SETS_UP and words_of(step.script)[:1] in ([word] for word in _ARRANGING)
+    emits = any(check.tool.name == "tsc" and not check.has("--noEmit") for check in proposal.checks)
+    return emits or not (proposal.checks or proposal.guess)
+
+
+def _name(step: Step, checks: list[Check]) -> str:
+    words = words_of(step.script.partition("\n")[0]) or ["gate"]
+    tools = list(dict.fromkeys(check.tool.name for check in checks if not check.is_hook))
+    if words[0] in ("make", "npm", "pnpm", "yarn"):
+        name = " ".join(
+            [word for word in words if word not in ("run", "run-script") and word[0:1] != "-"][:2]
+        )
+    else:
+        name = tools[0] if tools else step.title or " ".join(words[:2])
+    name = name if step.folder == "." else f"{step.folder.rpartition('/')[2]} {name}"
+    return "-".join(re.findall(r"[a-z0-9]+", name.lower())[:6])[:48] or "gate"

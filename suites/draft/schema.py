@@ -1,0 +1,34 @@
+"""The suite's JSON Schema, for editors. `python -m gate_fuzzing.suites.draft.schema` prints it."""
+
+import json
+from typing import Any
+
+import msgspec
+
+from ..load import MAX_GATES
+from ..model import CLAIM_OPTIONS, VERSION, Suite
+
+
+def suite_schema() -> dict[str, Any]:
+    """Made from the types, with those of the loader's further rules that a schema can say."""
+    types = msgspec.json.schema(Suite)["$defs"]
+    suite, gate, options = types.pop("Suite"), types["Gate"]["properties"], types.pop("Options")
+    suite["properties"]["version"]["maximum"] = VERSION
+    suite["properties"]["gates"] |= {"minItems": 1, "maxItems": MAX_GATES}
+    types["Accept"]["anyOf"] = [{"required": ["strategy"]}, {"required": ["id"]}]
+    gate["claims"]["items"]["examples"] = list(CLAIM_OPTIONS)
+
+    def taking(keys: tuple[str, ...]) -> dict[str, Any]:
+        return options | {"properties": {key: options["properties"][key] for key in keys}}
+
+    gate["contract"]["properties"] = {claim: taking(keys) for claim, keys in CLAIM_OPTIONS.items()}
+    gate["contract"]["additionalProperties"] = taking(("run",))
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **suite, "$defs": types}
+
+
+def schema_text() -> str:
+    return json.dumps(suite_schema(), indent=2, default=msgspec.to_builtins) + "\n"
+
+
+if __name__ == "__main__":
+    print(schema_text(), end="")

@@ -1,0 +1,212 @@
+"""The paths that a tool is meant to cover: what it is given, less what its owner told it to skip."""
+
+import itertools
+import posixpath
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+
+import regex
+from wcmatch import glob
+
+from ..globs import matcher
+from .files import Files, as_list, as_text, as_words, is_under, join, parents, relative
+from .layout import is_test, source_files, source_roots
+from .tools import Check
+
+Surface = tuple[str, ...]
+
+_EXCLUDE_FLAG = re.compile(r"--(?:extend-|force-)?exclude(?:-dir)?|--ignore-pattern|-x")
+_FILE_FLAG = re.compile(r"-c|--(?:config|config-file|rcfile|ignore-path|baseline|rulesdir|project)")
+_COVERAGE = (
+    ".coveragerc {}",
+    "pyproject.toml tool coverage {}",
+    "setup.cfg coverage:{}",
+    "tox.ini coverage:{}",
+)
+_JS_COVERAGE = ("package.json c8 {}", "package.json nyc {}", ".c8rc.json {}", ".c8rc {}", ".nycrc {}")
+
+
+def guarded(surface: Sequence[str], files: Files) -> list[str]:
+    return list(filter(matcher(surface), files.paths))
+
+
+def lint_surface(check: Check, files: Files) -> Surface:
+    tool, folder = check.tool, check.folder
+    listed = [word for place in tool.include for word in as_words(files.setting(folder, place))]
+    places = resolve(_operands(check), folder, files) or resolve(listed, folder, files) or [folder]
+    surface = globs_for(places, tool.suffixes, files)
+    skipped = [word for place in tool.exclude for word in as_words(files.setting(folder, place))]
+    skipped += files.text(join(folder, tool.ignore_file)).splitlines() if tool.ignore_file else []
+    patterns = [text for place in tool.exclude_patterns for text in as_list(files.setting(folder, place))]
+    for value in flag_values(check.arguments, _EXCLUDE_FLAG):
+        if tool.exclude_patterns and not tool.exclude:
+            patterns.append(value)
+        else:
+            skipped += as_words(value)
+    surface = without_globs(surface, skipped, folder, files)
+
+    def is_skipped(path: str) -> bool:
+        inner = relative(path, folder)
+        return (
+            any(searches(as_text(text), form) for text in patterns for form in (inner, f"/{inner}"))
+            or any(searches(text, path) for text in check.never)
+            or not all(searches(text, path) for text in check.only)
+        )
+
+    return without(surface, is_skipped, files)
+
+
+def tested_surface(check: Check, files: Files) -> Surface:
+    """The project's own code. Tests among it are told apart by the witness."""
+    language = check.tool.language
+    suffixes = {posixpath.splitext(path)[1] for path in source_files(files, check.folder, language)}
+    return globs_for(source_roots(files, check.folder, language), tuple(sorted(suffixes)), files)
+
+
+def measured_surface(check: Check, command: Sequence[str], files: Files) -> Surface:
+    """The part of the project's code that coverage is told to measure."""
+    folder, surface = check.folder, tested_surface(check, files)
+
+    def setting(*keys: str) -> list[str]:
+        forms = _COVERAGE if check.tool.language == "python" else _JS_COVERAGE
+        return [
+            word
+            for form in forms
+            for key in keys
+            for word in as_words(files.setting(folder, form.format(key)))
+        ]
+
+    named = [
+        w for value in flag_values(command, re.compile("--cov|--source|--include")) for w in as_words(value)
+    ]
+    places = resolve(named or setting("run source", "run source_pkgs", "include"), folder, files)
+    own = set(guarded(surface, files))
+    if places and folder not in places:
+        narrow = globs_for([p for p in places if not is_test(f"{p}/x")], check.tool.suffixes, files)
+        surface = narrow if own & set(guarded(narrow, files)) else surface
+    omitted = [w for value in flag_values(command, re.compile("--omit|--exclude")) for w in as_words(value)]
+    omitted += setting("run omit", "report omit", "exclude")
+    # To coverage.py, a star at either end crosses folders.
+    omitted = [re.sub(r"/\*$", "/**", re.sub(r"^\*/", "**/", word)) for word in omitted]
+    return without_globs(surface, omitted, folder, files)
+
+
+def resolve(words: Iterable[str], folder: str, files: Files) -> list[str]:
+    """The words that name a tracked file, folder or package, or are a glob of some, from the top."""
+    found = []
+    for word in words:
+        module = word.replace(".", "/")
+        options = [
+            word,
+            *([module, f"src/{module}", f"{module}.py", f"src/{module}.py"] if word[:1].isalpha() else []),
+        ]
+        for path in (join(folder, option) for option in options if word):
+            is_glob = bool(re.search(r"[*{]", path)) and is_valid(path) and bool(guarded([path], files))
+            if is_glob or path in files.folders or files.is_regular(path):
+                found.append(path)
+                break
+    return list(dict.fromkeys(found))
+
+
+def globs_for(places: Iterable[str], suffixes: Sequence[str], files: Files) -> Surface:
+    """Globs of the files in `places` with these endings. The top is spelled out, without hidden folders."""
+    globs: list[str] = []
+    for place in places:
+        is_glob = place not in files.folders and not files.is_regular(place)
+        inside = guarded([place], files) if is_glob else [p for p in files.paths if is_under(p, place)]
+        wanted = [path for path in inside if not suffixes or path.endswith(tuple(suffixes))]
+        if not wanted:
+            continue
+        if place == ".":
+            tops = dict.fromkeys(path.partition("/")[0] for path in wanted if "/" in path)
+            globs += globs_for((top for top in tops if not top.startswith(".")), suffixes, files)
+            if loose := [path for path in wanted if "/" not in path and not path.startswith(".")]:
+                globs += [f"*{_endings(loose)}"] if suffixes else map(escaped, loose)
+        elif place in files.folders:
+            globs.append(f"{escaped(place)}/**" + (f"/*{_endings(wanted)}" if suffixes else ""))
+        elif is_glob and suffixes and place.endswith("*"):
+            globs.append(place + ("/*" if place.endswith("**") else "") + _endings(wanted))
+        else:
+            globs.append(place if is_glob else escaped(place))
+    return tuple(dict.fromkeys(globs))
+
+
+def without_globs(surface: Surface, patterns: Iterable[str], folder: str, files: Files) -> Surface:
+    """Less the patterns of an exclude list or ignore file, in which a bare name counts at any depth."""
+    covered = guarded(surface, files)
+    for pattern in map(str.strip, patterns):
+        if pattern and pattern[0] not in "#!":
+            stem = join(folder, pattern.strip("/") if "/" in pattern.rstrip("/") else f"**/{pattern}")
+            forms = (form for form in (stem, stem.removesuffix("/**") + "/**") if is_valid(form))
+            surface += tuple(f"!{form}" for form in forms if any(map(matcher([form]), covered)))
+    return tuple(dict.fromkeys(surface))
+
+
+def without(
+    surface: Surface, is_skipped: Callable[[str], bool], files: Files, known: Collection[str] | None = None
+) -> Surface:
+    """Less the skipped files: as whole folders, where every file that is `known` there is skipped."""
+    known = guarded(surface, files) if known is None else known
+    skipped = [path for path in known if is_skipped(path)]
+    kept = set(known) - set(skipped)
+    in_use = {folder for path in kept for folder in parents(path)}
+    holes = []
+    for path in skipped:
+        folder = next((folder for folder in parents(path) if folder not in in_use), None)
+        holes.append(f"!{escaped(folder)}/**" if folder else f"!{escaped(path)}")
+    return _tidy((*surface, *holes), files)
+
+
+def flag_values(words: Sequence[str], flag: re.Pattern[str]) -> Iterator[str]:
+    for word, following in itertools.pairwise([*words, "-"]):
+        name, equals, value = word.partition("=")
+        if flag.fullmatch(name) and (equals or not following.startswith("-")):
+            yield value if equals else following
+
+
+def searches(pattern: str, text: str) -> bool:
+    """Whether an owner's regular expression is found. One of several lines is verbose, as in black."""
+    try:
+        flags = regex.X if "\n" in pattern.strip() else 0
+        return bool(pattern.strip() and regex.search(pattern.strip(), text, flags, timeout=1))
+    except (regex.error, TimeoutError):
+        return False
+
+
+def escaped(path: str) -> str:
+    return glob.escape(path, unix=True).replace("\\-", "-") if re.search(r"[][*?{}!\\]", path) else path
+
+
+def is_valid(pattern: str) -> bool:
+    try:
+        matcher([pattern])
+    except Exception:  # the glob library has several kinds
+        return False
+    return True
+
+
+def _tidy(surface: Surface, files: Files) -> Surface:
+    """Without globs that have nothing left to match, and exclusions that then exclude nothing."""
+    covered = guarded(surface, files)
+    wanted = [one for one in surface if one[0] != "!" and any(map(matcher([one]), covered))]
+    reached = guarded(wanted, files)
+    holes = [one for one in surface if one[0] == "!" and any(map(matcher([one[1:]]), reached))]
+    return tuple(dict.fromkeys(wanted + holes))
+
+
+def _operands(check: Check) -> list[str]:
+    pairs = itertools.pairwise(["", *check.arguments])
+    verbs = ("check", "format", "lint", "ci", "run", "scan")
+    return [
+        word
+        for before, word in pairs
+        if not word.startswith("-")
+        and not (before == "" and word in verbs)
+        and not (_EXCLUDE_FLAG.fullmatch(before) or _FILE_FLAG.fullmatch(before))
+        and not word.endswith((".json", ".toml", ".ini", ".cfg", ".yaml", ".yml"))
+    ]
+
+
+def _endings(paths: Iterable[str]) -> str:
+    found = sorted({posixpath.splitext(path)[1][1:] for path in paths})
+    return f".{found[0]}" if len(found) == 1 else ".{" + ",".join(found) + "}"
