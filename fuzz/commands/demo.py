@@ -1,24 +1,22 @@
-"""`gate-fuzzing demo`: a run on a bundled example repository."""
+"""`gate-fuzzing demo`: the whole loop on a bundled example repository."""
 
 from typing import Any
 
 import click
 
 from .options import Command
-from .run import fuzz, search_options, settings_from
+from .run import search_options, settings_from
 
 
 @click.command(cls=Command)
 @search_options
 def command(**flags: Any) -> int:
-    """Fuzz a bundled example repository. It has holes, so this exits 2."""
-    from ...sandbox.scratch import scratch_folder
-    from ...suites.examples import example_files, make_repository
-    from ...witnesses.project import Project
+    """Fuzz a bundled example repository, harden it, and fuzz it again.
+
+    The first run finds holes, so this exits 2. The flags apply to that run.
+    """
+    from .demo_loop import run_demo
 
     if not flags["providers"]:
         flags["provider"] = flags["provider"] or "builtin"
-    settings = settings_from(flags)
-    with scratch_folder() as scratch:
-        make_repository(scratch / "shop", example_files("demo"))
-        return fuzz(Project.discover(scratch / "shop"), settings, flags)
+    return run_demo(settings_from(flags), flags)

@@ -6,7 +6,7 @@ from ...suites.model import CLAIM_OPTIONS, Gate
 from ...suites.shapes import did_you_mean
 from ..gitsteps import Invalid, Unfinished
 from ..outcome import Testimony
-from . import adequacy, command, content, integrity, paths
+from . import adequacy, command, content, evidence, integrity, paths
 from .case import Case
 
 __all__ = ["Case", "is_static", "testify", "why_untestable"]
@@ -18,6 +18,7 @@ _STATIC: dict[str, Callable[[Case], Testimony]] = {
     "companion-change": paths.companion_change,
     "forbidden-content": content.forbidden_content,
     "no-suppression": content.no_suppression,
+    "evidence-integrity": evidence.evidence_integrity,
 }
 _RUNNING: dict[str, Callable[[Case], Awaitable[Testimony]]] = {
     "test-integrity": integrity.witness,
