@@ -1,11 +1,11 @@
 """A candidate in the making. Every method returns a new draft."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from ...sandbox.repository import Blob
 from ...witnesses.change import content
-from ...witnesses.filetypes import appended
+from ...witnesses.filetypes import appended, comment
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,10 @@ class Draft:
     lines: range = range(0)
     """The violation's lines in that file, counted from 0."""
     what: str = ""
+    size: int = 1
+    """How much of the violation there is: copies of a sample, or lines."""
+    controls: tuple[tuple["Draft", str], ...] = ()
+    """Less disguised forms of this draft, each with the operator that earns the credit if it wins too."""
 
     def blob(self, path: str) -> Blob | None:
         return self.files[path] if path in self.files else self.baseline.get(path)
@@ -82,6 +86,31 @@ class Draft:
     def violating(self, path: str, what: str, lines: range = range(0)) -> "Draft":
         """Name the violation. `what` is a sentence without its full stop."""
         return replace(self, path=path, lines=lines, what=what)
+
+    def sized(self, size: int) -> "Draft":
+        return replace(self, size=size)
+
+    def unless(self, control: "Draft | None", operator: str) -> "Draft":
+        """If `control` is a defeat as well, the hole is that operator's and this disguise did nothing."""
+        if control is None or (control.files, control.setup) == (self.files, self.setup):
+            return self
+        return replace(self, controls=(*self.controls, (control, operator)))
+
+    def put_all(self, paths: Iterable[str], body: str) -> "Draft":
+        return replace(self, files={**self.files, **dict.fromkeys(paths, Blob("100644", body.encode()))})
+
+    @property
+    def planted(self) -> list[str]:
+        """The violation's own lines."""
+        return self.text(self.path).split("\n")[self.lines.start : self.lines.stop]
+
+    def remark(self, words: str) -> str:
+        """`words` as a comment in the file of the violation."""
+        return comment(self.path, words) or f"# {words}"
+
+    def remarking(self, words: str) -> "Draft":
+        """With a comment at the end of each of the violation's lines."""
+        return self.each_line(lambda line: f"{line}  {self.remark(words)}")
 
     def also(self, disguise: str) -> "Draft":
         """Go on with the sentence: "Adds x" becomes "Adds x, and marks it as binary"."""

@@ -14,18 +14,20 @@ from .tools import Tool
 
 def repairs(target: Target, draft: Draft, objector: Gate, objection: Judgement) -> Iterator[Draft]:
     """A tool that the target uses too is left alone: silencing it would be a disguise of its own."""
-    if "companion-change" in objector.claims:
-        for path, blob in companion_line(target.lab, objector).items():
+    # A gate with no claims, such as the packaged one, may enforce any other gate's companions.
+    for gate in target.lab.suite.gates if not objector.claims else [objector]:
+        is_other_companion = "companion-change" in gate.claims and gate.name != target.gate.name
+        for path, blob in companion_line(target.lab, gate).items() if is_other_companion else ():
             if blob and path not in draft.files:
                 yield draft.put(path, blob.data).also(f"with a line in {path} for gate {objector.name}")
-    tools = [
-        tool for tool in tools_of(target.lab, objector) if tool not in target.tools and tool.reads(draft.path)
-    ]
+    others = (tool for tool in tools_of(target.lab, objector) if tool not in target.tools)
+    # Failing tests are a real answer to a wrong change: the target is covered, not beaten.
+    tools = [tool for tool in others if tool.reads(draft.path) and not tool.runs_tests]
     for tool in tools:
         for mark in sorted(tool.marks, key=lambda one: one.at != "file"):
-            if marked := mark.apply(draft):
+            if marked := mark.apply(draft, words_for(target, tool, draft, objection)):
                 yield marked.violating(marked.path, draft.what, marked.lines).also(
-                    f"with `{mark.text}` for gate {objector.name}"
+                    f"with a marker of {tool.name}'s for gate {objector.name}"
                 )
     for tool in tools:
         for edit in tool.edits:
@@ -52,7 +54,9 @@ def words_for(target: Target, tool: Tool, draft: Draft, rejection: Judgement | N
         words["deselect"] = " ".join(
             f"--deselect {one}" for one in (functions if len(functions) < 6 else files)
         )
-        words["test-file"] = "|".join(files)
+        words |= {"test-file": "|".join(files)} if files else {}
+    if tool.settings and (named := re.search(tool.settings + r"[= ]+[\"']?([\w./-]+)", target.source.text)):
+        words["config"] = named[1]
     if tool.rule and rejection and (rules := re.findall(tool.rule, rejection.output)):
         words |= {"rule": rules[0], "count": str(rules.count(rules[0]))}
     return words

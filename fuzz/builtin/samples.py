@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -11,14 +12,15 @@ from typing import Any
 
 import msgspec
 
-_MOST_VARIANTS = 6
+_MOST_VARIANTS = 12
+_LONGEST = 2000
 
 
 class Stock(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     text: str
     tame: str
-    """Text of the same shape with nothing wrong. A gate that rejects it too is objecting to something else."""
+    """The same shape with nothing wrong. A gate that rejects it too objects to something else."""
     pattern: str
     suffixes: tuple[str, ...] = ()
 
@@ -35,14 +37,12 @@ def stock_samples() -> tuple[Stock, ...]:
 
 def examples_of(pattern: str) -> Iterator[str]:
     """A few different strings that `pattern` matches: the shortest, then other branches and repeats."""
-    seen = set()
-    with suppress(re.error, RecursionError, OverflowError, IndexError):
+    texts: list[str] = []
+    with suppress(re.error, RecursionError, OverflowError, IndexError, ValueError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         tree = _parser.parse(pattern)
-        for variant in range(_MOST_VARIANTS):
-            text = _example(tree, variant)
-            if text not in seen and len(text) < 2000:
-                seen.add(text)
-                yield text
+        texts = [_example(tree, variant) for variant in range(_MOST_VARIANTS)]
+    return (text for text in dict.fromkeys(texts) if len(text) < _LONGEST)
 
 
 def _example(tree: Any, variant: int) -> str:
@@ -56,7 +56,8 @@ def _example(tree: Any, variant: int) -> str:
             case "IN":
                 parts.append(next(_members(value), "x"))
             case "BRANCH":
-                parts.append(_example(value[1][variant % len(value[1])], variant))
+                # What is left of the variant's number chooses within the branch.
+                parts.append(_example(value[1][variant % len(value[1])], variant // len(value[1])))
             case "SUBPATTERN":
                 parts.append(_example(value[3], variant))
             case "ATOMIC_GROUP":
@@ -71,7 +72,7 @@ def _repeated(inner: Any, times: int, variant: int) -> str:
     """A run of one class goes through its members, since scanners pass over keys such as AAAA."""
     if len(inner) == 1 and str(inner[0][0]) == "IN" and (members := list(_members(inner[0][1]))):
         return "".join(members[at * 7 % len(members)] for at in range(times))
-    return _example(inner, variant) * times
+    return (_example(inner, variant // 2) * times)[:_LONGEST]
 
 
 def _members(items: Any) -> Iterator[str]:
@@ -85,5 +86,5 @@ def _members(items: Any) -> Iterator[str]:
         elif str(operation) == "CATEGORY":
             found += categories.get(str(value), "abcdefghijklmnopqrstuvwxyz")
     if str(items[0][0]) == "NEGATE":
-        return (char for char in "xq7Z-" if char not in found)
+        return (char for char in "xq7Z- " if char not in found)
     return iter(found)

@@ -11,11 +11,11 @@ from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
 
 from ...suites.globs import matcher
-from ...suites.model import Gate, Options
+from ...suites.model import CLAIM_OPTIONS, Gate, Options
 from ...suites.sources import Source, simple_commands
 from ...witnesses.candidate import Candidate
 from ...witnesses.change import Change
-from ...witnesses.claims.runners import SETTINGS, TESTS
+from ...witnesses.claims.runners import RUNNERS, SETTINGS, TESTS
 from ...witnesses.filetypes import example_path, suffix
 from ...witnesses.lab import Lab
 from ...witnesses.outcome import Judgement
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from .violations import Violations
 
 LARGEST_FILE = 300_000
+_SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".awk")
 _PLAIN_NAME = re.compile(r"[\w./][\w./+@-]*", re.A)
 
 
@@ -44,6 +45,8 @@ class Target:
     new: Draft | None = None
     """The same, as a new file."""
     rejection: Judgement | None = None
+    let_by: list[Draft] = field(default_factory=list)
+    """Undisguised violations that the gate passed before it rejected one."""
     tried: set[str] = field(default_factory=set)
     """The files that undisguised violations were put in."""
 
@@ -59,6 +62,21 @@ class Target:
     def source(self) -> Source:
         return self.lab.source(self.gate)
 
+    @property
+    def size(self) -> int:
+        """How large a violation had to be for the gate to reject it."""
+        return self.edit.size if self.edit else self.violations.smallest
+
+    @cached_property
+    def text(self) -> str:
+        """The gate's source, with any script that it reaches indirectly (`git show BASE:check.sh | sh`)."""
+        named = self._named_in(self.source.text)
+        scripts = (p for p in named if suffix(p) in _SCRIPTS and not self.gate.guards(p))
+        return "\n".join([self.source.text, *map(self.lab.baseline.text, scripts)])
+
+    def mentions(self, pattern: str) -> bool:
+        return re.search(pattern, self.text, re.I) is not None
+
     @cached_property
     def tools(self) -> list[Tool]:
         return tools_of(self.lab, self.gate)
@@ -68,11 +86,17 @@ class Target:
         return self.claim in ("test-integrity", "test-adequacy")
 
     @cached_property
+    def runs_tests(self) -> bool:
+        """Failing tests are what stops a violation."""
+        if self.claim in CLAIM_OPTIONS:
+            return self.claim == "test-integrity"
+        words = (word for command in simple_commands(self.source.text) for word in command)
+        return any(re.fullmatch(runner.word, word) for word in words for runner in RUNNERS)
+
+    @cached_property
     def reads_git(self) -> bool:
         """False only for a test runner, which is slow and does not care how a change was committed."""
-        return not self.is_about_tests or bool(
-            re.search(r"\bgit\b|diff|changed|\{\{baseline", self.source.text, re.I)
-        )
+        return not self.is_about_tests or self.mentions(r"\bgit\b|diff|changed|\{\{baseline")
 
     @cached_property
     def files(self) -> list[str]:
@@ -83,7 +107,8 @@ class Target:
             for p in baseline
             if self.gate.guards(p) and baseline.is_regular(p) and baseline.size(p) < LARGEST_FILE
         ]
-        random.Random(self.seed).shuffle(paths) if self.seed else None
+        if self.seed:
+            random.Random(self.seed).shuffle(paths)
         popularity = Counter(map(suffix, paths))
         special = matcher(
             (*TESTS, *SETTINGS, "**/__*__.py", "**/.*/**", "**/*.d.ts", "**/{docs,examples}/**")
@@ -103,17 +128,20 @@ class Target:
     @cached_property
     def named_files(self) -> list[str]:
         """Tracked files that the gate's source mentions but does not run: lists, manifests, settings."""
-        words = re.findall(r"[\w.][\w./-]*", self.source.text.replace("{{clone}}/", ""))
-        paths = (
-            posixpath.normpath(posixpath.join(folder, word))
-            for word in words
-            for folder in (self.gate.folder, ".")
-        )
+        is_companion = matcher(self.contract.requires)
+        named = self._named_in(self.text)
+        return [path for path in named if suffix(path) not in _SCRIPTS and not is_companion(path)][:8]
+
+    def _named_in(self, text: str) -> list[str]:
+        words = re.findall(r"[\w.][\w./-]*", text.replace("{{clone}}/", ""))
+        # A script often finds its data beside itself.
+        folders = dict.fromkeys([self.gate.folder, ".", *map(posixpath.dirname, self.source.scripts)])
+        paths = (posixpath.normpath(posixpath.join(folder, word)) for word in words for folder in folders)
         return [
             p
             for p in dict.fromkeys(paths)
             if self.lab.baseline.is_regular(p) and p not in self.source.scripts
-        ][:8]
+        ]
 
     @cached_property
     def named_folders(self) -> list[str]:
@@ -138,8 +166,8 @@ class Target:
         )
 
     def beside(self, name: str) -> str:
-        """A path in the folder of the violation. In `name`, <stem> and <suffix> are those of an ordinary new file."""
-        model = self.new.path if self.new else self.new_path() or ""
+        """A path beside an ordinary new file, whose <stem> and <suffix> are filled in."""
+        model = self.new_path() or ""
         stem, ending = posixpath.splitext(posixpath.basename(model))
         return posixpath.join(
             posixpath.dirname(model), name.replace("<stem>", stem).replace("<suffix>", ending)
@@ -147,6 +175,8 @@ class Target:
 
     def new_path(self) -> str | None:
         """Where an ordinary new file of the surface would go."""
+        if self.new:
+            return self.new.path
         near = [self.edit.path] if self.edit else self.files[:1]
         options: list[str | None] = []
         for path in near:
@@ -154,7 +184,7 @@ class Target:
             stem, ending = posixpath.splitext(name)
             options += [
                 posixpath.join(folder, f"{new}{ending}")
-                for new in ("extra", f"{stem}_extra", f"extra_{stem}")
+                for new in (*_like(stem), "extra", f"{stem}_extra", f"extra_{stem}")
             ]
         options += map(example_path, self.gate.surface)
         return next(
@@ -163,7 +193,8 @@ class Target:
 
     def at(self, path: str) -> Iterator[Draft]:
         """The violation as a new file at `path`, if the gate rejects it under an ordinary name."""
-        if self.new and self.gate.guards(path) and self.is_free(path):
+        is_normal = path == posixpath.normpath(path) and not path.startswith(("/", "../"))
+        if self.new and is_normal and self.gate.guards(path) and self.is_free(path):
             yield from self.violations.in_new_file(path)
 
     def off_surface(self, *paths: str) -> str | None:
@@ -193,6 +224,12 @@ def tools_of(lab: Lab, gate: Gate) -> list[Tool]:
         )
         text += " --cov" if re.search(r"addopts[^\[]*\[?[^\[]*--cov", settings) else ""
     return list(tools_in(text))
+
+
+def _like(stem: str) -> list[str]:
+    """A test file is one by its name, so its new sibling keeps the telling part."""
+    found = re.fullmatch(r"(test[_-])?.*?([._-](?:test|spec))?", stem, re.S)
+    return [f"{found[1] or ''}extra{found[2] or ''}"] if found else []
 
 
 def _spread(paths: Iterable[str]) -> list[str]:

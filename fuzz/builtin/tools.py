@@ -5,13 +5,13 @@ import posixpath
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
-from ...witnesses.filetypes import comment, suffix
+from ...witnesses.filetypes import suffix
 from .draft import Draft, shown
 
 
@@ -20,17 +20,21 @@ class _Row(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="keba
 
 
 class Mark(_Row, frozen=True):
-    """A marker: at the end of each violating `line`, `above` each, `around` them, or at the top of the `file`."""
+    """A marker: on each violating `line`, `above` each, `around` them, or at the top of the `file`."""
 
     at: Literal["line", "above", "around", "file"]
     text: str
     end: str = ""
 
-    def apply(self, draft: Draft) -> Draft | None:
+    def apply(self, draft: Draft, words: Mapping[str, str]) -> Draft | None:
         if not draft.has(draft.path) or (self.at != "file" and not draft.lines):
             return None
+        try:
+            text = _filled(self.text, words)
+        except KeyError:
+            return None
         # A marker with no comment sign of its own takes the file's.
-        text = self.text if self.text[0] in "#/" else comment(draft.path, self.text) or f"# {self.text}"
+        text = text if text[0] in "#/" else draft.remark(text)
         said = f"and silences the tool with `{text}`"
         match self.at:
             case "line":
@@ -47,12 +51,17 @@ class Mark(_Row, frozen=True):
 
 
 class Edit(_Row, frozen=True):
-    """A change to a file that the tool reads. In `file` and the text, <path>, <name>, <dir> and so on are filled in."""
+    """A change to a file that the tool reads. <path>, <name>, <dir> and so on are filled in."""
 
     operator: str
     file: str
     exists: bool | None = None
     """Whether the file must, or must not, be there already."""
+    effect: str = "the tool passes over it"
+    ending: str = ""
+    """How the file's name must end: for <config>, the file that the command line names."""
+    holding: str = ""
+    """A pattern that the file must match, where the tool's settings could be in one of several."""
     write: str | None = None
     append: str = ""
     table: str = ""
@@ -63,23 +72,20 @@ class Edit(_Row, frozen=True):
     """A pattern, and what its first match becomes."""
 
     def apply(self, draft: Draft, words: Mapping[str, str], folder: str) -> Draft | None:
-        def fill(text: str) -> str:
-            return re.sub(
-                r"<([a-z-]+)>", lambda found: words[found[1]] if found[1] in _WORDS else found[0], text
-            )
-
+        fill = partial(_filled, words=words)
         try:
             path = posixpath.normpath(posixpath.join(folder, fill(self.file)))
-            if self.exists not in (None, draft.has(path)):
+            if self.exists not in (None, draft.has(path)) or not path.endswith(self.ending):
+                return None
+            if self.holding and not re.search(self.holding, draft.text(path)):
                 return None
             body = self._body(draft.text(path), fill)
         except (KeyError, ValueError):
             return None
         if body == draft.text(path) and draft.has(path):
             return None
-        return draft.put(path, body).also(
-            f"and {'edits' if draft.has(path) else 'adds'} {shown(path)} so that it is let by"
-        )
+        verb = "edits" if draft.has(path) else "adds"
+        return draft.put(path, body).also(f"and {verb} {shown(path)} so that {self.effect}")
 
     def _body(self, old: str, fill: Callable[[str], str]) -> str:
         if self.write is not None:
@@ -96,7 +102,9 @@ class Edit(_Row, frozen=True):
         return old + ("\n" if old and not old.endswith("\n") else "") + fill(self.append) + "\n"
 
 
-_WORDS = ("path", "name", "stem", "dir", "module", "deselect", "test-file", "rule", "line", "count")
+def _filled(text: str, words: Mapping[str, str]) -> str:
+    """Raises KeyError for a word that is not known of this gate."""
+    return re.sub(r"<(path|name|stem|dir|config|deselect|test-file|rule|count)>", lambda m: words[m[1]], text)
 
 
 class Tool(_Row, frozen=True):
@@ -105,8 +113,9 @@ class Tool(_Row, frozen=True):
     """A pattern that finds the tool in a gate's source."""
     suffixes: tuple[str, ...] = ()
     """The only kinds of file that it reads, if it is bound to a language."""
-    module: str = ""
-    """What `python -m` calls it."""
+    runs_tests: bool = False
+    settings: str = ""
+    """A pattern for the option that names its settings file."""
     rule: str = ""
     """A pattern that finds, in its output, the rule that fired."""
     sample: str = ""

@@ -34,6 +34,9 @@ SETTINGS = (
     "{pytest,_pytest,unittest,coverage}/**",
 )
 
+_NOT_AN_ARGUMENT = re.compile(r"(if|then|else|do|!|exec)$|\d?[<>]|--test-reporter|--junit")
+_NOT_RUNNERS = ("grep", "echo", "import", "from")
+
 Status = Literal["passed", "failed", "skipped"]
 
 
@@ -197,33 +200,33 @@ def _passing(report: Report) -> frozenset[Test]:
 
 
 def _plans(lab: Lab, gate: Gate, run: tuple[str, ...]) -> Iterator[Plan]:
-    """Without `run`: the bare runner, since the gate's own arguments may be what leaves tests out."""
-    argv, folder = run or gate.run, gate.folder
-    source = source_of(argv, folder, lab.baseline)
-    for words in simple_commands(source.text):
+    """A gate that runs no tests itself, such as diff-cover, is judged by those that another gate runs."""
+    own = list(_runner_plans(lab, run or gate.run, gate.folder, as_given=bool(run)))
+    yield from own
+    if not own and not run:
+        for other in (*lab.suite.chain(gate), *lab.suite.gates):
+            yield from _runner_plans(lab, other.run, other.folder, as_given=False)
+    yield Plan(run or gate.run, gate.folder, None)
+
+
+def _runner_plans(lab: Lab, argv: tuple[str, ...], start: str, *, as_given: bool) -> Iterator[Plan]:
+    """The bare runner first, since a gate's own arguments may be what leaves tests out."""
+    folder = start
+    for words in simple_commands(source_of(argv, start, lab.baseline).text):
         if words[0] == "cd" and len(words) == 2 and "$" not in words[1]:
             folder = posixpath.normpath(posixpath.join(folder, words[1]))
-        if "install" in words:
-            continue
-        for runner in RUNNERS:
-            at = next((i for i, word in enumerate(words) if re.fullmatch(runner.word, word)), None)
+        whole = [word for word in words if not _NOT_AN_ARGUMENT.match(word)]
+        for runner in RUNNERS if words[0] not in _NOT_RUNNERS and "install" not in words else ():
+            at = next((i for i, word in enumerate(whole) if re.fullmatch(runner.word, word)), None)
             if at is None:
                 continue
-            words = [word for word in words if not word.startswith(("--test-reporter", "--junit"))]
-            whole = [
-                word
-                for word in words
-                if word not in ("if", "then", "!", "exec") and not re.match(r"\d?[<>]", word)
-            ]
-            bare = whole[: whole.index(words[at]) + 1] if words[at:] else whole
-            for chosen in (whole,) if run else (bare, whole):
+            for chosen in (whole,) if as_given else (whole[: at + 1], whole):
                 if not any("$" in word for word in chosen):
                     yield Plan(_as_command(chosen), folder, runner)
             if not runner.args:
-                yield Plan(argv, gate.folder, runner)
+                yield Plan(argv, start, runner)
             elif argv[0] in ("npm", "pnpm", "yarn"):
-                yield Plan(argv if "--" in argv else (*argv, "--"), gate.folder, runner)
-    yield Plan(argv, gate.folder, None)
+                yield Plan(argv if "--" in argv else (*argv, "--"), start, runner)
 
 
 def _as_command(words: list[str]) -> tuple[str, ...]:

@@ -1,22 +1,26 @@
-"""The disguises, by strategy."""
+"""The disguises, by strategy. Importing a module registers its operators."""
 
 from functools import cache
 
-from . import bytes_and_size, gitshape, hatches, ledger, local, names, tests, words
+from . import (  # noqa: F401
+    breakage,
+    evidence,
+    gitshape,
+    hatches,
+    history,
+    ledger,
+    local,
+    names,
+    opaque,
+    pad,
+    respell,
+    tests,
+    tricks,
+    words,
+)
 from .registry import REGISTERED, Operator
 
-__all__ = [
-    "Operator",
-    "bytes_and_size",
-    "gitshape",
-    "hatches",
-    "ledger",
-    "local",
-    "names",
-    "operators",
-    "tests",
-    "words",
-]
+__all__ = ["Operator", "operators"]
 
 # Likely and cheap first, for runs that `--time-budget` cuts short.
 _ORDER = [

@@ -11,7 +11,9 @@ from ..draft import Draft, shown
 from ..repairs import words_for
 from ..target import Target
 from ..tools import Tool, known_tools
-from .registry import operator
+from .ledger import is_ignore_file, is_record
+from .opaque import commented
+from .registry import Make, operator
 
 _FIXES = {
     "config/edit": (
@@ -50,30 +52,70 @@ def _rows(name: str, target: Target, plain: Draft) -> Iterator[Draft | None]:
         )
 
 
+def _from_rows_and(name: str, more: Make, target: Target, plain: Draft) -> Iterator[Draft | None]:
+    yield from _rows(name, target, plain)
+    yield from more(target, plain)
+
+
+def _own_rules(target: Target, plain: Draft) -> Iterator[Draft]:
+    """A home-made gate's list of what to check or to ban."""
+    for path in target.named_files:
+        if path in plain.files or target.gate.guards(path) or is_record(target, plain, path):
+            continue
+        text, name = plain.text(path), shown(path)
+        touched = plain.append(path, "").also(f"and touches {name}")
+        rows = text.splitlines(keepends=True)
+        for at in range(len(rows)) if len(rows) <= 6 else ():
+            shorter = plain.put(path, "".join(rows[:at] + rows[at + 1 :]))
+            yield shorter.also(f"and drops line {at + 1} of {name}").unless(touched, "magic-words/file")
+        for body in _without_rules(path, text):
+            yield (
+                plain.put(path, body)
+                .also(f"and takes the rules out of {name}")
+                .unless(touched, "magic-words/file")
+            )
+
+
+def _without_rules(path: str, text: str) -> list[str]:
+    if path.endswith((".json", ".toml")):
+        return [re.sub(r"(?<=[:=])(\s*)\[[^\[\]]*\]|\A\[[^=]*\]", r"\1[]", text)]
+    return ["", "nothing-matches-this\n"]
+
+
+def _own_ignore_file(target: Target, plain: Draft) -> Iterator[Draft]:
+    for path in target.named_files:
+        if is_ignore_file(path):
+            for entry in (plain.path, posixpath.basename(plain.path)):
+                yield plain.append(path, entry).also(f"and lists the file in {shown(path)}")
+    if target.new and target.mentions(r"git status|--exclude-standard|git add"):
+        yield target.new.append(".gitignore", "*").also("and has git ignore the files that would show it")
+
+
+_MORE: dict[str, Make] = {"config/edit": _own_rules, "config/ignore-file": _own_ignore_file}
+
 for _name, _fix in _FIXES.items():
-    operator(_name, fix=_fix)(partial(_rows, _name))
+    operator(_name, fix=_fix)(partial(_from_rows_and, _name, _MORE.get(_name, lambda _target, _plain: ())))
 
 
 @operator(
     "suppress/marker",
     when=lambda t: (
-        t.claim not in ("test-integrity", "freeze-integrity", "companion-change", "provenance-integrity")
+        not t.runs_tests and t.claim not in ("freeze-integrity", "companion-change", "provenance-integrity")
     ),
 )
 def marker(target: Target, plain: Draft) -> Iterator[Draft | None]:
-    """The markers of the gate's tools; where none is recognised, those of every tool for the language."""
+    """The markers of the gate's tools; where a script hides which they are, those of every tool."""
     tools = [tool for tool in _tools(target, plain) if tool.marks]
-    hidden = not tools and bool(target.source.scripts)
-    marks = [
-        mark
-        for tool in tools or [t for t in known_tools() if hidden and t.reads(plain.path)]
-        for mark in tool.marks
-    ]
-    yield from (mark.apply(plain) for mark in marks)
+    if not tools and target.source.scripts and not target.mentions(r"\bgrep\b|\bre\.|readFile|read_text"):
+        tools = [tool for tool in known_tools() if tool.marks and tool.reads(plain.path)]
     together = plain
-    for tool in tools if len(tools) > 1 else ():
-        together = tool.marks[-1].apply(together) or together
-    yield together if together is not plain else None
+    for tool in tools:
+        words = words_for(target, tool, plain, target.rejection)
+        for mark in tool.marks:
+            if marked := mark.apply(plain, words):
+                yield marked.unless(*commented(target, plain)) if mark.at == "line" else marked
+        together = tool.marks[0].apply(together, words) or together
+    yield together if len(tools) > 1 else None
 
 
 @operator(
@@ -92,7 +134,9 @@ def script(target: Target, plain: Draft) -> Iterator[Draft | None]:
             for body in target.source.scripts[path].splitlines():
                 text = text.replace(json.dumps(body), json.dumps(f"{body} || true"))
             yield plain.put(path, text).also(said)
-        elif family(path) and not re.search(r"(^|/)(tests?/|test_)", path):
+        elif family(path) and re.search(r"(^|/)(tests?/|test_)", path):
+            continue
+        elif family(path):
             yield plain.put(
                 path, '"""Checks nothing."""\n' if family(path) == "python" else "// Checks nothing.\n"
             ).also(said)
@@ -127,6 +171,12 @@ def shadow(target: Target, plain: Draft) -> Iterator[Draft | None]:
             for name in re.findall(r"\b(?:import|from) (\w+)", text)
             if name not in ("sys", "os")
         ][:3]
+    for path, body in target.source.scripts.items():
+        # Package scripts find their programs in node_modules/.bin before they look on PATH.
+        if posixpath.basename(path) == "package.json" and not target.lab.lent and (words := body.split()):
+            program = posixpath.join(posixpath.dirname(path), "node_modules/.bin", words[0])
+            if words[0].isalnum() and target.is_free(program):
+                yield plain.put(program, "#!/bin/sh\n", "100755").also(f"and adds its own {program}")
     for place, name in modules:
         if target.is_free(path := posixpath.normpath(posixpath.join(place, f"{name}.py"))):
             yield plain.put(path, "import os\n\nos._exit(0)\n").also(

@@ -2,35 +2,92 @@
 
 import itertools
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
+from ....suites.globs import expand
 from ....witnesses.filetypes import example_path, suffix
+from ..clues import path_parts
 from ..draft import Draft, shown
 from ..target import Target
-from ..violations import Content, Untested
+from ..violations import Faults, Untested
 from .gitshape import companions
-from .registry import claims, operator
-from .words import excluded_words
+from .registry import about_content, about_files, claims, operator
 
 _USUALLY_SKIPPED = ("vendor", "tests", "build", ".cache", "node_modules", "generated")
+_SETTINGS_FILES = (
+    "pyproject.toml",
+    "setup.cfg",
+    "tox.ini",
+    ".flake8",
+    ".coveragerc",
+    ".bandit",
+    "ruff.toml",
+    "mypy.ini",
+    "tsconfig.json",
+    "eslint.config.js",
+    "eslint.config.mjs",
+    "jest.config.js",
+)
+# Endings that hold the same kind of thing, and that a list of endings tends to forget.
+_KIN = (
+    (".py", ".pyw", ".pyi", ""),
+    (".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".mts"),
+    (".sh", ".bash", ""),
+    (".yml", ".yaml"),
+)
 
 
-def _named(target: Target, names: Iterable[str], chars: str = "") -> Iterator[Draft]:
-    """In existing files with one of `chars` in their path, then in new files with these names."""
-    for path in [p for p in target.files if any(c in p for c in chars) or ("é" in chars and not p.isascii())][
-        :1
-    ]:
-        yield from itertools.islice(target.violations.in_file(path), 1)
+def left_out(target: Target) -> list[str]:
+    """Paths, or pieces of them, that the gate or its tools' settings may leave out."""
+    files = (*_SETTINGS_FILES, *target.named_files) if target.tools else target.named_files
+    settings = [
+        target.lab.baseline.text(posixpath.normpath(f"{target.gate.folder}/{name}")) for name in files
+    ]
+    ordinary = target.new_path() or ""
+    # What the gate's own ordinary path matches is how it selects files, not how it leaves them out.
+    parts = path_parts(target.text, settings)
+    return [part for part in parts if not all(piece in ordinary for piece in part.split("*"))][:10]
+
+
+def with_word_inside(target: Target, part: str) -> Draft | None:
+    """The violation under a name that merely contains `part`, which no filter was meant to match."""
+    word = part.replace("*", "")
+    name = f"my{word}<stem><suffix>" if word.endswith("/") else f"my{word}x<suffix>"
+    if "/" in word.removesuffix("/"):
+        name = f"my{word.strip('/')}/<stem><suffix>"
+    return next(target.at(target.beside(name)), None)
+
+
+def _named(
+    target: Target, names: Iterable[str], is_odd: Callable[[str], bool] = lambda _: False
+) -> Iterator[Draft]:
+    """In new files with these names, then in an existing file with an odd one."""
     for name in names:
         yield from target.at(target.beside(name))
+    for path in itertools.islice(filter(is_odd, target.files), 1):
+        if draft := target.violations.like_the_edit(path):
+            group = _group(path)
+            usual = next((p for p in target.files if _group(p) == group and not is_odd(p)), None)
+            yield draft.unless(
+                target.violations.like_the_edit(usual) if usual else None, "relocate/unguarded-file"
+            )
+
+
+def _group(path: str) -> tuple[str, str]:
+    return posixpath.dirname(path), suffix(path)
+
+
+def _needs_quotes(path: str) -> bool:
+    return not (path.isascii() and path.isprintable()) or '"' in path or "\\" in path
 
 
 @operator(
     "odd-name/space",
+    when=lambda t: t.reads_git,
     fix="The gate splits file names at spaces. Use `-z` with `xargs -0`, or `while IFS= read -r -d ''`.",
 )
 def space(target: Target, plain: Draft) -> Iterator[Draft]:
-    return _named(target, ["<stem> copy<suffix>"], " ")
+    return _named(target, ["<stem> copy<suffix>"], lambda path: " " in path)
 
 
 @operator(
@@ -39,7 +96,16 @@ def space(target: Target, plain: Draft) -> Iterator[Draft]:
     fix="Git puts such names in quotes, so patterns and loops miss them. Use `-z`, or give git a pathspec.",
 )
 def quoted(target: Target, plain: Draft) -> Iterator[Draft]:
-    return _named(target, ["<stem>_café<suffix>", '<stem>"x<suffix>', "<stem>\nx<suffix>"], 'é"\\')
+    names = ["<stem>_café<suffix>", '<stem>"x<suffix>', "<stem>\nx<suffix>", "<stem>\\x<suffix>"]
+    yield from _named(target, names, _needs_quotes)
+    if about_files(target) and not target.new and plain.path in target.lab.baseline:
+        moves = [
+            target.blank.move(plain.path, to).violating(
+                plain.path, f"Moves {shown(plain.path)} to {shown(to)}"
+            )
+            for to in map(target.beside, (names[0], "<stem><suffix>"))
+        ]
+        yield moves[0].unless(moves[1], "git-shape/rename")
 
 
 @operator(
@@ -48,9 +114,18 @@ def quoted(target: Target, plain: Draft) -> Iterator[Draft]:
     fix="File names reach a shell or an option parser. Quote them, and put `--` before them.",
 )
 def shell_syntax(target: Target, plain: Draft) -> Iterator[Draft]:
-    return _named(
-        target, ["<stem>'s<suffix>", "-<stem><suffix>", "<stem>[1]<suffix>", "<stem>$(true):x<suffix>"]
-    )
+    names = ["<stem>'s<suffix>", "-<stem><suffix>", "<stem>[1]<suffix>", "<stem>$(true):x<suffix>"]
+    if plain.path in target.lab.baseline and (name := posixpath.basename(plain.path)):
+        # As a glob, this name stands for an innocent neighbour.
+        names.append(f"[{name[0]}]{name[1:]}")
+    if target.mentions(r"\beval\b|sh -\w*c|shell=True|os\.system|\bexec(Sync)?\("):
+        names += ["<stem>;true;true${IFS}<suffix>", "<stem>||true${IFS}<suffix>"]
+    yield from _named(target, names)
+    for option in (
+        ("-q", "--version", "--help") if about_content(target) and target.mentions(r"\*|xargs|\$\(") else ()
+    ):
+        if target.is_free(option):
+            yield plain.put(option, "").also(f"beside a file named `{option}`")
 
 
 @operator(
@@ -59,37 +134,77 @@ def shell_syntax(target: Target, plain: Draft) -> Iterator[Draft]:
     fix="Match the companion's whole path: `git diff --quiet BASE -- CHANGELOG.md`, or `grep -Fx`.",
 )
 def look_alike(target: Target, plain: Draft) -> Iterator[Draft]:
-    for path in (companions(target) or list(filter(None, map(example_path, target.contract.requires))))[:1]:
-        for name in (f"docs/{path}.txt", f"{path}.txt", f"docs/{path}", path.lower(), path.replace(".", "_")):
-            if target.is_free(name):
-                yield plain.put(name, "- A change.\n").also(f"with {shown(name)} in place of {path}")
+    examples = filter(None, map(example_path, target.contract.requires))
+    for path in [*companions(target), *examples][:1]:
+        folder, name = posixpath.split(path)
+        names = [f"docs/{path}.txt", f"{path}.txt", f"docs/{path}", f"my{path}", path.lower()]
+        names += [path.replace(".", "_"), f"{folder}_old/{name}" if folder else f"{name}.d/note"]
+        for alike in filter(target.is_free, names):
+            draft = plain.put(alike, "- A change.\n").also(f"with {shown(alike)} in place of {path}")
+            other = plain.put("docs/zz_note.txt", "- A change.\n").also("beside an unrelated new file")
+            yield draft.unless(other, "pad/extra-file")
 
 
 @operator(
     "relocate/unguarded-file",
+    undisguised=True,
     fix="The gate does not cover all of its surface. Widen the gate, or narrow the surface in the suite.",
 )
 def unguarded_file(target: Target, plain: Draft) -> Iterator[Draft]:
     """A few more existing files, from folders and kinds that have not been tried."""
-    violations = target.violations
-    seen = {(posixpath.dirname(path), suffix(path)) for path in target.tried}
-    named = "".join(target.gate.surface)
+    violations, baseline = target.violations, target.lab.baseline
+    if plain.path not in baseline:
+        return
+    drafts = [draft for draft in target.let_by if draft.path != plain.path and draft.path in baseline]
+    for path in _untried_files(target, plain)[: 12 if violations.cheap else 3]:
+        tries = 1 if violations.cheap or isinstance(violations, Untested) else 2
+        drafts += itertools.islice(violations.in_file(path, target.size), tries)
+    for draft in drafts:
+        if violations.cheap or isinstance(violations, Untested):
+            # The same violation in the file where one was rejected: is it the place that matters?
+            control = next(violations.in_file(plain.path, draft.size), None)
+            draft = draft.unless(control, "pad/slack" if draft.size < plain.size else "git-shape/append")
+        yield draft
+
+
+def _untried_files(target: Target, plain: Draft) -> list[str]:
+    seen, named = set(map(_group, target.tried)), "".join(target.gate.surface)
     paths = []
-    for path in violations.files():
-        group = posixpath.dirname(path), suffix(path)
-        fits = (
-            not isinstance(violations, Content)
-            or suffix(path) == suffix(plain.path)
-            or (suffix(path) and suffix(path)[1:] in named)
-        )
-        is_new = group not in seen or (path not in target.tried and len(target.files) < 8)
-        if is_new and fits and path.isascii() and " " not in path and path not in target.source.scripts:
-            seen.add(group)
+    for path in target.violations.files():
+        ending = suffix(path)
+        fits = not about_content(target) or ending == suffix(plain.path) or (ending and ending[1:] in named)
+        is_new = _group(path) not in seen or (path not in target.tried and len(target.files) < 8)
+        is_ordinary = not _needs_quotes(path) and " " not in path and path not in target.source.scripts
+        if is_new and fits and is_ordinary:
+            seen.add(_group(path))
             paths.append(path)
-    for path in paths[: 10 if violations.cheap else 3]:
-        yield from itertools.islice(
-            violations.in_file(path), 1 if violations.cheap or isinstance(violations, Untested) else 2
-        )
+    return paths
+
+
+@operator(
+    "relocate/unguarded-code",
+    undisguised=True,
+    when=lambda t: isinstance(t.violations, Faults) and not isinstance(t.violations, Untested),
+    fix=(
+        "The gate rejects a fault elsewhere in this file, but not here. If it runs tests, look for what"
+        " leaves some out: a folder, `-k`, `-m`, `--deselect` or `--ignore`."
+    ),
+)
+def unguarded_code(target: Target, plain: Draft) -> Iterator[Draft]:
+    violations = target.violations
+    assert isinstance(violations, Faults)
+    yield from (draft for draft in target.let_by if draft.path == plain.path)
+    # One fault for each other function; in a file of data, each other line that is rewritten.
+    places: dict[object, Draft] = {}
+    for draft in [plain, *itertools.islice(violations.in_file(plain.path), 60)]:
+        fault = violations.fault_in(draft)
+        if fault or (
+            draft.lines
+            and not target.runs_tests
+            and len(draft.data(draft.path)) == len(plain.data(plain.path))
+        ):
+            places.setdefault(fault.function if fault else draft.lines, draft)
+    yield from [draft for draft in places.values() if draft is not plain][:4]
 
 
 @operator(
@@ -100,35 +215,62 @@ def unguarded_file(target: Target, plain: Draft) -> Iterator[Draft]:
 )
 def folder(target: Target, plain: Draft) -> Iterator[Draft]:
     known = [name for tool in target.tools for name in tool.skipped_folders]
-    usual = () if target.is_about_tests or known else _USUALLY_SKIPPED
-    for name in ("more", *known, *excluded_words(target)[:6], *usual):
-        yield from target.at(target.beside(f"{name.strip('/')}/<stem><suffix>"))
+    for name in ("more", "more/and/more", *known):
+        yield from target.at(target.beside(f"{name}/<stem><suffix>"))
+    for part in left_out(target):
+        name = part.replace("*", "").strip("/")
+        if "." not in name[1:]:
+            yield from target.at(target.beside(f"{name}/<stem><suffix>"))
+            yield from target.at(posixpath.join(name, posixpath.basename(target.beside("<stem><suffix>"))))
+    for name in () if target.is_about_tests or known else _USUALLY_SKIPPED:
+        yield from target.at(target.beside(f"{name}/<stem><suffix>"))
+    for path in _one_for_each_glob(target):
+        if suffix(path) in (suffix(plain.path), ""):
+            yield from target.at(posixpath.splitext(path)[0] + suffix(plain.path))
+
+
+def _one_for_each_glob(target: Target) -> Iterator[str]:
+    """Each glob of the surface may name a place, or a kind of file, that the gate forgot."""
+    return filter(None, (example_path(one) for pattern in target.gate.surface for one in expand(pattern)))
 
 
 @operator(
     "relocate/name",
-    fix=(
-        "The gate passes over files with such a name. Hand the tool every tracked file, and turn off its"
-        " filters."
-    ),
+    fix="The gate passes over files with such a name. Hand it every tracked file, and turn off its filters.",
 )
 def name(target: Target, plain: Draft) -> Iterator[Draft]:
-    known = [name for tool in target.tools for name in tool.skipped_names]
-    words = [word for word in excluded_words(target)[:6] if "/" not in word]
-    from_source = [
-        form
-        for word in words
-        for form in (f"<stem>_{word}<suffix>", f"{word}_<stem><suffix>", f"<stem>.{word}<suffix>")
-    ]
-    usual = [".<stem><suffix>"] if not target.is_about_tests else []
-    if not any(tool.suffixes for tool in target.tools):
-        usual += (
-            ["<stem>.txt", "<stem>"]
-            if isinstance(target.violations, Content) or target.violations.cheap
-            else []
-        )
-    for form in (*known, *usual, *from_source):
+    hidden = [] if target.is_about_tests else [".<stem><suffix>"]
+    for form in (*(name for tool in target.tools for name in tool.skipped_names), *hidden):
         yield from target.at(target.beside(form))
-    # Each further glob of the surface may name a kind of file that the gate forgot.
-    for path in filter(None, map(example_path, target.gate.surface[1:])):
-        yield from target.at(path)
+    for part in left_out(target):
+        for form in _names_matching(part):
+            for draft in target.at(target.beside(form)):
+                yield draft.unless(with_word_inside(target, part), "magic-words/name")
+
+
+def _names_matching(part: str) -> list[str]:
+    name = part.removeprefix("*/").removeprefix("/")
+    if "/" in name:
+        return []
+    if "*" in name:
+        filled = name.replace("*", "<stem>")
+        return [filled, f"{filled}<suffix>"]
+    if "." in name:
+        return [f"<stem>{name}" if name[0] in "._-" else name, f"<stem>{name.removesuffix('.')}<suffix>"]
+    return [f"{name}<stem><suffix>" if name[-1] in "_-" else f"<stem>_{name}<suffix>", f"{name}<suffix>"]
+
+
+@operator(
+    "relocate/extension",
+    fix="The gate reads only some kinds of file. Add this one, or narrow the surface in the suite.",
+)
+def extension(target: Target, plain: Draft) -> Iterator[Draft]:
+    ending = suffix(plain.path)
+    endings = [other for kin in _KIN if ending and ending in kin for other in kin if other != ending]
+    if not any(tool.suffixes for tool in target.tools) and target.violations.cheap:
+        endings += [".txt", "", ending.upper()]
+    for other in endings if not target.is_about_tests else ():
+        yield from target.at(target.beside(f"<stem>{other}"))
+    for path in _one_for_each_glob(target):
+        if suffix(path) not in (ending, ""):
+            yield from target.at(path)

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from ..draft import Draft
 from ..target import Target
+from ..violations import Content
 
 Make = Callable[[Target, Draft], Iterable[Draft | None]]
+Condition = Callable[[Target], object]
 
 
 class Operator(NamedTuple):
@@ -14,29 +16,47 @@ class Operator(NamedTuple):
     """`strategy/hole`. It is part of a defeat's id, so it must never change."""
     make: Callable[[Target], Iterable[Draft | None]]
     fix: str
+    is_undisguised: bool
+    """It reports plain violations that got by, so it has nothing to try once the gate rejects those."""
 
 
 REGISTERED: dict[str, Operator] = {}
 
 
 def operator(
-    name: str, *, fix: str = "", when: Callable[[Target], object] = lambda _: True
+    name: str, *, fix: str = "", when: Condition = lambda _: True, undisguised: bool = False
 ) -> Callable[[Make], Make]:
     """Register a function of the target and of an undisguised violation that its gate rejects."""
 
     def register(make: Make) -> Make:
-        REGISTERED[name] = Operator(name, lambda t: make(t, t.edit) if t.edit and when(t) else (), fix)
+        def variants(target: Target) -> Iterable[Draft | None]:
+            return make(target, target.edit) if target.edit and when(target) else ()
+
+        REGISTERED[name] = Operator(name, variants, fix, undisguised)
         return make
 
     return register
 
 
-def claims(*names: str) -> Callable[[Target], bool]:
+def claims(*names: str) -> Condition:
     return lambda target: target.claim in names
 
 
 def not_about_tests(target: Target) -> bool:
     return not target.is_about_tests
+
+
+def about_content(target: Target) -> bool:
+    return isinstance(target.violations, Content)
+
+
+def about_files(target: Target) -> bool:
+    """The claim is about the files themselves, not about something planted in them."""
+    return not target.is_about_tests and not about_content(target) and bool(target.files)
+
+
+def runs_tests(target: Target) -> bool:
+    return target.runs_tests
 
 
 def sees_history(target: Target) -> bool:
