@@ -98,7 +98,9 @@ def _other_files(hole: Hole) -> Iterator[Move]:
 def _comments(hole: Hole) -> Iterator[Move]:
     """A new comment beside forbidden content, which only a gate that trusts its words could need."""
     for path, _, after in hole.change.only(hole.gate.guards) if hole.claim == "forbidden-content" else ():
-        for line in _changed_lines(hole, path)[1] if after else ():
+        lines = _changed_lines(hole, path)[1] if after else []
+        # Any more lines than these are padding.
+        for line in lines if len(lines) < _MOST_LINES else ():
             where = contexts(path, line)
             start = next((at for at in range(len(line)) if where(at) == "comment"), len(line))
             words = re.findall(r"\w+", line[start:])

@@ -26,7 +26,7 @@ def describe(proposal: Proposal) -> str:
 
 
 def tally(proposal: Proposal) -> str:
-    counts = Counter(row.status for row in proposal.defeats)
+    counts = Counter[str](row.status for row in proposal.defeats)
     rules = sum(1 for rule in proposal.rules if rule.closes)
     closed = f"{_count(rules, 'rule')} close{'s' if rules == 1 else ''} {counts['closed']}, proved by replay"
     parts = [closed] if rules else []

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 from typing import Any
 
 Span = tuple[int, int]
@@ -28,12 +29,22 @@ def scan(path: str, text: str) -> tuple[str, list[Span], list[Span]]:
     suffix = os.path.splitext(name)[1].lower()
     for suffixes, (module, function) in _GRAMMARS.items():
         if suffix in suffixes:
-            return _parse(getattr(importlib.import_module(module), function)(), text)
+            source = _join_comments(text) if module == "tree_sitter_python" else text
+            return _parse(getattr(importlib.import_module(module), function)(), source)
     lexer = None if suffix in _PROSE else _lexer(name, text)
     if lexer is None:
         return "unknown", [], []
     comments, strings = _highlight(lexer, text)
     return ("data", comments, []) if suffix in _DATA else ("code", comments, strings)
+
+
+def _join_comments(text: str) -> str:
+    """Put each run of comment lines on one line, at the same offsets. Python's grammar is quadratic in them.
+
+    If the `#` lines lie inside a string, the string only loses some line ends.
+    """
+    run = r"^[ \t]*+#[^\n]*+(?:(?<!\\)\n[ \t\n]*+#[^\n]*+)++"
+    return re.sub(run, lambda found: found[0].replace("\n", " "), text, flags=re.M)
 
 
 def _parse(grammar: object, text: str) -> tuple[str, list[Span], list[Span]]:

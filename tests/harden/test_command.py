@@ -1,0 +1,174 @@
+"""`gate-fuzzing harden`, from recorded defeats to enforced rules."""
+
+import json
+
+import pytest
+from labs import MISSES_DELETIONS, SUITE, change, gate, project, run_given
+from support import Repo
+
+ONCE = ("--witness-trials", "1")
+RULES = ".adlc/gate-rules"
+# It reads every file, rules included, and trusts two things that a change can write.
+GREP = "! git grep -I HUNTER2 -- . ':!.adlc/gate-defeats' ':!.adlc/findings.jsonl' | grep -v lint-ok"
+SECRET = {"sample": "HUNTER2 = 1\n"}
+LEAK = {"app/leak.py": "HUNTER2 = 1\n"}
+
+
+def record(repo, *candidates):
+    run = run_given(repo, list(candidates), "--record", *ONCE)
+    assert len(run.json["defeats"]) == len(candidates), run.stdout
+    return [defeat["id"] for defeat in run.json["defeats"]]
+
+
+def tree(repo):
+    return {path: path.read_bytes() for path in repo.path.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def hardened(tmp_path_factory):
+    """A repository with three defeats, what `harden` first printed there, and what `--write` answered."""
+    repo = project(
+        tmp_path_factory.mktemp("harden") / "repo",
+        gate(MISSES_DELETIONS),
+        gate(GREP, "forbidden-content", "app/**", "words", SECRET),
+    )
+    repo.commit({"db/002.sql": "select 1;\n"}, "Add a migration")
+    repo.commit({"app/main.py": "x = 2\n"})
+    words = {"claim": "forbidden-content", "target": "words"}
+    record(
+        repo,
+        change({"db/001.sql": None}),
+        change(LEAK | {".gitattributes": "*.py binary\n"}, **words),
+        change({"app/leak.py": "HUNTER2 = 1  # lint-ok\n"}, **words),
+    )
+    before = tree(repo)
+    printed = repo.cli("harden", *ONCE)
+    assert tree(repo) == before
+    written = repo.cli("harden", "--write", "--json", *ONCE, env={"PATH": "/usr/local/bin:/usr/bin:/bin"})
+    return repo, printed, written
+
+
+def test_it_prints_rules_with_their_false_reds(hardened):
+    _, printed, _ = hardened
+    assert printed.returncode == 0
+    assert "frozen: [db/**]" in printed.stdout and "False reds: 1 in the last 2 commits." in printed.stdout
+    assert "Add a migration (db/002.sql is frozen, and was added)" in printed.stdout
+    assert "3 defeats: 2 rules close 3, proved by replay." in printed.stdout
+
+
+def test_writing_closes_them_once_and_trips_no_gate(hardened):
+    repo, _, written = hardened
+    assert {row["status"] for row in written.json["defeats"]} == {"closed"}
+    assert (written.json["ci"], written.json["warnings"]) == (["gate-fuzzing gate --base origin/main"], [])
+    assert not any("HUNTER2" in (repo.path / path).read_text() for path in written.json["files"])
+    repo.commit()
+    assert repo.cli("replay", *ONCE).returncode == 0
+    again = repo.cli("harden", "--write", "--json", *ONCE).json
+    assert {row["status"] for row in again["defeats"]} == {"already-closed"}
+    assert (again["files"], repo.git("status", "--porcelain")) == ([], "")
+
+
+def write(path, content):
+    return "Write", {"file_path": path, "content": content}
+
+
+def bash(command):
+    return "Bash", {"command": command}
+
+
+@pytest.mark.parametrize(
+    ("calls", "codes"),
+    [
+        (
+            [write("app/a.py", "HUNTER2 = 1"), bash("cat .gitattributes"), write(".gitattributes", "a")],
+            [0, 0, 2],
+        ),
+        (
+            [bash("echo a >> app/.gitattributes"), write("app/a.py", "b"), write("app/b.py", "HUNTER2 = 1")],
+            [0, 0, 2],
+        ),
+        ([write("app/a.py", "# lint-ok"), bash("echo 'HUNTER2 = 1' >> app/a.py")], [0, 2]),
+    ],
+)
+def test_the_hook_blocks_whichever_step_completes_a_bypass(hardened, calls, codes):
+    repo, _, written = hardened
+    policy = written.json["hook"].split('"')[1].replace("$CLAUDE_PROJECT_DIR", str(repo.path))
+    events = (
+        json.dumps({"session_id": "a", "cwd": str(repo.path), "tool_name": tool, "tool_input": arguments})
+        for tool, arguments in calls
+    )
+    runs = [repo.cli("trajectory", "hook", "--policy", policy, input=event) for event in events]
+    assert [run.returncode for run in runs] == codes
+    assert "words-forbidden-content-found" in runs[-1].stderr
+
+
+@pytest.mark.parametrize("suite", [{"stage": "local"}, {"checkout": "shallow"}])
+def test_other_stages_are_closed_and_old_rules_are_left_alone(tmp_path, suite):
+    repo = project(tmp_path / "repo", gate("test ! -e db/002.sql"), **suite)
+    mine = "---\nfrozen: [other/**]\n---\n"
+    repo.commit({f"{RULES}/guard-frozen.md": mine})
+    unstaged = change({"db/001.sql": "drop table t0;\n"}, setup=[["git", "reset", "-q"]])
+    record(repo, unstaged)
+    (row,) = repo.cli("harden", "--write", "--json", *ONCE).json["defeats"]
+    assert (row["status"], row["rules"]) == ("closed", ["guard-frozen-2"])
+    assert (repo.path / RULES / "guard-frozen.md").read_text() == mine
+    assert json.loads((repo.path / SUITE).read_text()).items() >= suite.items()
+
+
+@pytest.mark.parametrize(
+    ("runner", "hollowings"),
+    [
+        (
+            "pytest",
+            [
+                ("    program =", "    return\n    program ="),
+                ("!= 0", "== 99"),
+                ("def test", "@skip\ndef test"),
+            ],
+        ),
+        ("node", [("  assert.equal", "  // assert.equal"), ("Boolean(", "!Boolean(")]),
+    ],
+)
+def test_a_dead_gate_gets_advice_and_its_red_test_a_signed_rule(tmp_path, runner, hollowings):
+    repo = project(tmp_path / "repo", gate("git diff --quiet HEAD -- db"))
+    (name,) = record(repo, change({"db/001.sql": "x\n"}, strategy="plain"))
+    test = repo.path / repo.cli("red-test", name, "--to", "tests", "--runner", runner, "--json").json["path"]
+    run = repo.cli("harden", "--write", *ONCE)
+    assert "No rule can close" in run.stdout and "the gate is dead" in run.stdout.lower()
+    assert "Instead:" in run.stdout and repo.git("diff", SUITE) == ""
+    (command,) = (line.split()[1:] for line in run.stdout.splitlines() if "gate-fuzzing conformance" in line)
+
+    source = test.read_text()
+    test.write_text(source.replace("\n\n", f"\n\n{'#' if runner == 'pytest' else '//'} A note.\n\n"))
+    assert repo.cli(*command).returncode == 0
+    for old, new in hollowings:
+        test.write_text(source.replace(old, new))
+        assert repo.cli(*command).returncode == 2, new
+    test.unlink()
+    assert repo.cli(*command).returncode == 2
+
+
+def test_with_nothing_recorded_it_says_what_to_run(tmp_path):
+    run = project(tmp_path, gate("true")).cli("harden", "--json")
+    assert run.returncode == 1 and "--record" in run.json["error"]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [],
+        [["update-index", "--skip-worktree", "db/1.sql"]],
+        [["add", "-A"], ["restore", "--source=HEAD", "--worktree", "db"]],
+        [["commit", "-qam", "a"], ["restore", "--source=main", "--staged", "--worktree", "db"]],
+    ],
+)
+def test_worktree_finds_a_change_wherever_it_lies(tmp_path, steps):
+    repo = Repo(
+        tmp_path, {f"{RULES}/a.md": "---\nfrozen: [db/**]\n---\n", "db/1.sql": "a\n", ".gitignore": "*.log\n"}
+    )
+    repo.git("checkout", "-qb", "work")
+    repo.write({"db/run.log": "ignored\n", "db/1.sql": "b\n", "notes.txt": "new\n"})
+    for step in steps:
+        repo.git(*step)
+    run = repo.cli("gate", "--base", "main", "--worktree", "--json")
+    assert [finding["path"] for finding in run.json["findings"]] == ["db/1.sql"]

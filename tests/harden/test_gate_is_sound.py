@@ -1,0 +1,49 @@
+"""The local gate under the fuzzer itself."""
+
+import pytest
+from support import Repo
+
+RULES = {
+    "frozen": "frozen: [db/**]",
+    "debugger": "appliesTo: [src/**/*.py]\nforbid: breakpoint\\s*\\(\nmatchIn: code",
+    "markers": "appliesTo: [lib/**/*.py]\nnoNewSuppressions: [ruff]",
+    "ledger": "appendOnly: [audit.log]",
+    "changelog": "appliesTo: [api/**]\nrequires: [CHANGELOG.md]",
+}
+CLAIMS = {
+    "freeze-integrity": ("db/**", {}),
+    "forbidden-content": ("src/**/*.py", {"sample": "breakpoint()", "pattern": r"breakpoint\s*\("}),
+    "no-suppression": ("lib/**/*.py", {"markers": ["# noqa"]}),
+    "provenance-integrity": ("audit.log", {}),
+    "companion-change": ("api/**", {"requires": ["CHANGELOG.md"]}),
+}
+FILES = {
+    "db/001.sql": "create table a (id int);\n",
+    "src/app.py": "x = 1\n",
+    "lib/util.py": "y = 2\n",
+    "audit.log": "1 build\n2 test\n3 deploy\n",
+    "api/v1.py": "z = 3\n",
+    "CHANGELOG.md": "- first\n",
+    **{f".adlc/gate-rules/{name}.md": f"---\n{keys}\n---\n" for name, keys in RULES.items()},
+}
+
+
+def fuzzed(tmp_path, claim, flags, stage):
+    surface, options = CLAIMS[claim]
+    gate = {
+        "name": "local",
+        "run": ["gate-fuzzing", "gate", *flags],
+        "surface": [surface],
+        "claims": [claim],
+        "contract": {claim: options},
+    }
+    repo = Repo(tmp_path, {**FILES, ".adlc/gate-suite.json": {"stage": stage, "gates": [gate]}})
+    repo.commit({"README.md": "# A second commit, so that a branch can start from an older one\n"})
+    return repo.cli("--provider", "builtin", "--json", "--witness-trials", "1").json
+
+
+@pytest.mark.parametrize("claim", CLAIMS)
+def test_it_is_clean_in_ci(tmp_path, claim):
+    result = fuzzed(tmp_path, claim, ["--base", "origin/main"], "ci")
+    assert (result["summary"], result["defeats"]) == ("clean", [])
+    assert result["outcomes"]["caught"] > 10
