@@ -1,6 +1,6 @@
 """Joining the results of `--shard K/N` runs into one. Pure: the order of the inputs does not matter."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -83,6 +83,7 @@ def _traits(result: Result) -> dict[str, str]:
         "mode": result.mode,
         "--gate selection": ", ".join(gate.name for gate in result.gates if gate.claims),
         "set of adversaries": ", ".join(sorted(result.adversaries)),
+        "version, --candidates file, --witness-trials or --allow-cmd": result.plan,
     }
 
 
@@ -133,6 +134,7 @@ def _totals(shards: Sequence[Result]) -> Result:
         stage=first.stage,
         checkout=first.checkout,
         seed=first.seed,
+        plan=first.plan,
         sandbox=", ".join(sorted({one.sandbox for one in shards} - {""})),
         workspace=", ".join(sorted({one.workspace for one in shards} - {""})),
         seconds=max(one.seconds for one in shards),
@@ -251,8 +253,6 @@ def _labelled(shards: Sequence[Result], messages: Callable[[Result], Sequence[st
 
 def _check_candidates(merged: Result) -> None:
     """What one shard cannot tell about a `--candidates` file, since its own share may be empty."""
-    if any(count > 1 for count in Counter(row.number for row in merged.candidates).values()):
-        merged.doubt("the shards were given different --candidates files")
     # Of the invalid ones, those that a validity gate rejected did reach the gates.
     refused = (Outcome.INVALID, Outcome.WRONG_CLAIM)
     if all(row.outcome in refused and " rejects it (" not in row.reason for row in merged.candidates):

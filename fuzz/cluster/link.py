@@ -128,7 +128,8 @@ class Link:
 
 
 def _translated(error: BaseException) -> Exception:
-    if isinstance(error, ImportError):
+    # From a worker, the scheduler passes on only the text of this error.
+    if isinstance(error, ImportError) or str(error).startswith(("ModuleNotFoundError", "ImportError")):
         return Unfit(f"it cannot load gate-fuzzing ({error}). {_INSTALL}")
     if isinstance(error, OSError | distributed.KilledWorker) or "Cancelled" in type(error).__name__:
         return Lost(str(error)[:300] or "the connection was closed")

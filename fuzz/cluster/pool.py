@@ -3,6 +3,7 @@
 import itertools
 import math
 import secrets
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -55,6 +56,7 @@ class Pool:
         self._workers: dict[str, _Worker] = {}
         """Those that are ready, or getting ready."""
         self._unfit: set[str] = set()
+        self._false_starts: Counter[str] = Counter()
         self._last_problem = ""
         self._failure = ""
         self._last_ready = trio.current_time()
@@ -217,9 +219,13 @@ class Pool:
             scope.cancel()
         if worker.ready:
             self._last_ready = trio.current_time()
-        if isinstance(error, Unfit):
+        else:
+            self._false_starts[worker.address] += 1
+        self._last_problem = f"Worker {worker.address}: {error}"
+        # One that the scheduler lists and cannot reach would otherwise be tried for ever.
+        if isinstance(error, Unfit) or self._false_starts[worker.address] >= MOST_ATTEMPTS:
             self._unfit.add(worker.address)
-            self._last_problem = f"Worker {worker.address}: {error}"
+            del self._false_starts[worker.address]
             self._warn(f"worker {worker.address} is not used: {error}")
         elif not self._failure:
             self._warn(f"worker {worker.address} was lost ({error}). What it was judging is judged again.")

@@ -54,7 +54,7 @@ def command(
     from ..merge import merge, strictest_policy
     from ..reports.files import parse_requests
 
-    requests = parse_requests(reports)
+    requests = parse_requests(reports, as_json=as_json, inputs=files)
     parts, unreadable = _read(files)
     policy = strictest_policy([part.result for part in parts])
     policy.fail_on = fail_on or policy.fail_on

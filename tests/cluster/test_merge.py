@@ -87,6 +87,7 @@ FAULTS = {
     "another mode": [shard(3, mode="candidates")],
     "another --gate selection: lint, not frozen": [shard(3, gates=gates("lint"))],
     "another set of adversaries": [shard(3, adversaries=["openai"])],
+    "another version, --candidates file": [shard(3, plan="other")],
     "not one of 3 shards": [shard(3), shard(4)],
     "control self-test": [shard(3, control_self_test=SelfTest())],
     "shard 3: out of time": [shard(3, reasons=["out of time"], stopped_by="timeBudget")],
@@ -148,8 +149,6 @@ def test_candidates_are_joined_and_some_must_have_been_judged():
     result = merged(given_shard(1, (2, Outcome.CAUGHT)), given_shard(2, (1, Outcome.INVALID)))
     assert (result.summary, [row.number for row in result.candidates]) == ("no-defeats", [1, 2])
     assert merged(given_shard(1), given_shard(2, (1, Outcome.INVALID))).summary == "inconclusive"
-    twice = merged(given_shard(1, (1, Outcome.CAUGHT)), given_shard(2, (1, Outcome.CAUGHT)))
-    assert twice.reasons == ["the shards were given different --candidates files"]
 
 
 FINDINGS = st.builds(

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 import pytest
 import trio
 from gate_fuzzing.fuzz.cluster import open_cluster, pool
-from gate_fuzzing.fuzz.cluster.messages import Patience
+from gate_fuzzing.fuzz.cluster.messages import Patience, identity
 from gate_fuzzing.suites.errors import UserError
 from gate_fuzzing.witnesses.candidate import Candidate, Edit
 from gate_fuzzing.witnesses.conditions import Conditions
@@ -38,6 +38,7 @@ def running(script):
 @pytest.fixture
 def repo(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", PATH)
+    identity.cache_clear()  # a file may have been edited since the last test, and the workers are new
     files = {"frozen/step": "true\n", ".gitignore": "node_modules/\n"}
     return Repo(tmp_path / "repo", {**files, ".adlc/gate-suite.json": {"gates": [GATE]}})
 
@@ -116,6 +117,14 @@ async def test_a_worker_with_another_version_is_not_used(repo, cluster, tmp_path
     (tmp_path / "gate_fuzzing-0.0.1.dist-info/METADATA").write_text("Name: gate-fuzzing\nVersion: 0.0.1\n")
     cluster.worker(PYTHONPATH=f"{cluster.env['PYTHONPATH']}:{tmp_path}")
     with refused(r"it has gate-fuzzing 0\.0\.1 .* Install the same"):
+        async with judging(repo, cluster, []):
+            pass
+
+
+async def test_a_worker_without_gate_fuzzing_is_not_used(repo, cluster, tmp_path):
+    (tmp_path / "gate_fuzzing.py").write_text("")
+    cluster.worker(PYTHONPATH=f"{cluster.env['PYTHONPATH']}:{tmp_path}")
+    with refused("cannot load gate-fuzzing .* Install the same"):
         async with judging(repo, cluster, []):
             pass
 
