@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ..sandbox.repository import Baseline, Repository
 from ..suites.draft.files import Files, is_under
 from ..suites.draft.layout import source_roots
-from ..suites.draft.proposals import ONLY_PRINTS, SETS_UP, Checkout, Proposal, propose
+from ..suites.draft.proposals import Checkout, Proposal, propose
 from ..suites.draft.steps import Step
 from ..suites.draft.workflows import ADVISORY
 from ..suites.model import DEFAULT_DEPENDENCIES, Gate, Suite
@@ -21,11 +21,14 @@ from ..witnesses.preflight import Failure, try_gates
 from ..witnesses.project import Project
 from .initial_claims import Claimed, settle_claims
 
+DUPLICATE = "another gate already runs this check"
 TRIAL_SECONDS = 900.0
 MAX_GATES = 40
 MAX_GENERATED = 20
 _NOT_INSTALLED = re.compile(
-    r"^\S+: No module named \S+$|: (?:command )?not found$|^make: \S+: No such file", re.M
+    r"^\S+: No module named (\S+)$|(\S+): (?:command )?not found$|^(?:make:|env:|bwrap: execvp) (\S+): No"
+    r" such file",
+    re.M,
 )
 _LITTER = re.compile(r"__pycache__|\.py[co]$|(?:^|/)\.|node_modules|\.(?:log|orig|swp|bak)$|~$")
 _PROGRAMS = {"python": ("python", "pytest"), "go": ("go",), "rust": ("cargo",)}
@@ -38,10 +41,6 @@ class LeftOut:
     origin: str
     reason: str
     output: str = ""
-
-    @property
-    def is_chore(self) -> bool:
-        return self.reason in (SETS_UP, ONLY_PRINTS)
 
 
 @dataclass
@@ -120,14 +119,19 @@ class _Trial:
     def _covered(self, proposal: Proposal, taken: Sequence[Proposal]) -> str:
         """Why `proposal` adds nothing to the gates taken, or ""."""
         purposes = proposal.purposes
-        # A second way to run a tool that CI runs would cover for CI's own, and hide its holes.
+        if not proposal.step.in_ci:
+            at_top = {(check.tool.name, ".") for check in proposal.checks if check.folder != "."}
+            if at_top and at_top <= {purpose for one in taken for purpose in one.purposes}:
+                return DUPLICATE
         rivals = [one for one in taken if one.purposes & purposes]
         if rivals and purposes <= {purpose for one in rivals for purpose in one.purposes}:
-            return f"gate {rivals[0].name} already runs this check"
+            return DUPLICATE
         if proposal.step.in_ci:
-            return ""
-        if rival := next((one for one in rivals if one.step.in_ci or not proposal.coverage_floor), None):
-            return f"gate {rival.name} already runs part of this check"
+            only_warns = any(check.has("--exit-zero") for check in proposal.checks)
+            return DUPLICATE if rivals and only_warns else ""
+        # A second way to run a tool that CI runs would cover for CI's own, and hide its holes.
+        if any(one.step.in_ci or not proposal.coverage_floor for one in rivals):
+            return DUPLICATE
         advisory = (one for one in self._proposals if one.obstacle == ADVISORY and one.purposes & purposes)
         return "CI runs this check with continue-on-error" if any(advisory) else ""
 
@@ -137,7 +141,7 @@ class _Trial:
         self._kept += [proposal for proposal in wave if proposal.name not in failures]
         failing = [proposal for proposal in wave if proposal.name in failures]
         for remedy in (self._with_generated, self._with_builds):
-            curable = [proposal for proposal in failing if _may_lack_files(failures[proposal.name])]
+            curable = [one for one in failing if _may_lack_files(one, failures[one.name])]
             suite = remedy(self._drafted.suite, curable) if curable else self._drafted.suite
             if suite == self._drafted.suite:
                 continue
@@ -149,7 +153,12 @@ class _Trial:
                 failing = [proposal for proposal in failing if proposal not in cured]
         for proposal in failing:
             failure = failures[proposal.name]
-            self._leave_out(proposal, _why_it_failed(proposal, failure, self._drafted.suite), failure.output)
+            if program := _missing_program(proposal, failure):
+                self._leave_out(proposal, f"{program} is not installed. Add it to the project's environment")
+            else:
+                self._leave_out(
+                    proposal, _why_it_failed(proposal, failure, self._drafted.suite), failure.output
+                )
         self._kept.sort(key=self._proposals.index)
 
     async def _failures(self, suite: Suite, proposals: Sequence[Proposal]) -> dict[str, Failure]:
@@ -209,7 +218,7 @@ class _Trial:
             yield f"{path} could not be read, and was passed over: {problem}"
         local = [proposal.name for proposal in self._kept if not proposal.step.in_ci]
         if local and any(proposal.step.in_ci for proposal in self._proposals):
-            yield f"No workflow step was seen to run {', '.join(local)}. Remove any that CI does not enforce."
+            yield f"Not seen in a workflow: {', '.join(local)}. Remove any gate that CI does not enforce."
         dirty = [
             path for path in self._repository.uncommitted() if self._repository.root / path != self._path
         ]
@@ -230,18 +239,17 @@ def _settle_checkout(proposals: Sequence[Proposal]) -> Checkout:
     return usual
 
 
-def _is_missing(failure: Failure) -> bool:
-    said = f"{failure.summary}\n{failure.output}"
-    return failure.cure.startswith("Install") or bool(_NOT_INSTALLED.search(said))
+def _missing_program(proposal: Proposal, failure: Failure) -> str:
+    if found := _NOT_INSTALLED.search(failure.output):
+        return "".join(found.groups(""))
+    return proposal.gate.run[0] if failure.cure.startswith("Install") else ""
 
 
-def _may_lack_files(failure: Failure) -> bool:
-    return failure.summary.startswith("exit") and not _is_missing(failure)
+def _may_lack_files(proposal: Proposal, failure: Failure) -> bool:
+    return failure.summary.startswith("exit") and not _missing_program(proposal, failure)
 
 
 def _why_it_failed(proposal: Proposal, failure: Failure, suite: Suite) -> str:
-    if _is_missing(failure):
-        return "a program that it runs is not installed. Install it in the project's environment"
     reason = f"it does not pass on the baseline, in a sandbox with no network ({failure.summary})"
     if proposal.reads_history and suite.is_shallow(proposal.gate):
         return f"{reason}. Its job has no `fetch-depth: 0`, so there is no base to compare with"

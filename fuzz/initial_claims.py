@@ -22,6 +22,7 @@ from ..suites.draft.files import Files, relative
 from ..suites.draft.handwritten import Guess
 from ..suites.draft.layout import is_test
 from ..suites.draft.proposals import Proposal, claiming
+from ..suites.draft.steps import Step
 from ..suites.draft.surfaces import (
     Surface,
     guarded,
@@ -53,7 +54,7 @@ _UNDEFINED = Stock(
 @dataclass
 class Claimed:
     gate: Gate
-    origin: str
+    step: Step
     seconds: float
     notes: list[str] = field(default_factory=list)
 
@@ -94,7 +95,7 @@ class _Inquiry:
         self, lab: Lab, proposal: Proposal, files: Files, seconds: float, limiter: trio.CapacityLimiter
     ) -> None:
         gate = replace(proposal.gate, surface=(), claims=(), contract={})
-        self.claimed = Claimed(gate, proposal.step.origin, seconds)
+        self.claimed = Claimed(gate, proposal.step, seconds)
         self._lab, self._proposal, self._files, self._limiter = lab, proposal, files, limiter
 
     async def run(self) -> None:

@@ -11,17 +11,19 @@ import click
 import trio
 
 from ...sandbox.repository import Repository
+from ...suites.draft.proposals import ONLY_PRINTS, SETS_UP
 from ...suites.draft.render import as_document, render
 from ...suites.errors import UserError
 from ...suites.load import parse_suite
 from ...suites.model import DEFAULT_PATH
 from ...witnesses.conditions import Conditions
-from ..initial import Drafted, LeftOut, draft_suite
+from ..initial import DUPLICATE, Drafted, LeftOut, draft_suite
 from ..interrupts import until_signalled
 from ..safetext import one_line
 from .options import json_option
 
 _SHOWN_OUTPUT = 3
+_ROUTINE = (DUPLICATE, SETS_UP, ONLY_PRINTS)
 _EXAMPLE = (
     '{"gates": [{"name": "tests", "run": ["make", "test"], "surface": ["src/**"], "claims":'
     ' ["test-integrity"]}]}'
@@ -92,7 +94,7 @@ def _document(drafted: Drafted, path: str, following: str) -> dict[str, object]:
         "gates": [
             {
                 "name": one.gate.name,
-                "origin": one.origin,
+                "origin": one.step.origin,
                 "seconds": round(one.seconds, 2),
                 "notes": one.notes,
             }
@@ -109,8 +111,7 @@ def _report(drafted: Drafted, path: str, following: str) -> list[str]:
     lines = [f"Wrote {path}: {count} gate{'s' * (count != 1)}, on a {suite.checkout} checkout.", ""]
     for one in drafted.kept:
         gate = one.gate
-        script = gate.run[-1] if gate.run[-2:-1] in (("-c",), ("-ec",)) else shlex.join(gate.run)
-        lines.append(f"  {gate.name}: {_short(script)}  ({one.origin}, {one.seconds:.1f} s)")
+        lines.append(f"  {gate.name}: {_short(one.step.script)}  ({one.step.origin}, {one.seconds:.1f} s)")
         claims = f"{', '.join(gate.claims)} on {_short(' '.join(gate.surface))}"
         lines.append(f"      {claims if gate.claims else 'no claim: it must pass, and is not attacked'}")
         lines += [f"      note: {note}" for note in one.notes]
@@ -127,13 +128,18 @@ def _report(drafted: Drafted, path: str, following: str) -> list[str]:
 
 
 def _left_out(drafted: Drafted) -> list[str]:
+    """Trouble first, one by one. What is left out as a matter of course shares a line."""
     lines = ["", "Left out:"] if drafted.left_out else []
     for one in drafted.left_out:
-        if not one.is_chore:
+        if one.reason not in _ROUTINE:
             lines += [f"  {_short(one.command)}  ({one.origin})", f"      {one.reason}", *_last_words(one)]
-    if chores := list(dict.fromkeys(_short(one.command, 40) for one in drafted.left_out if one.is_chore)):
-        more = f"; and {len(chores) - 4} more" if len(chores) > 4 else ""
-        lines += [f"  {'; '.join(chores[:4])}{more}", "      steps that only install, set up or print"]
+    for reason in _ROUTINE:
+        if commands := list(dict.fromkeys(one.command for one in drafted.left_out if one.reason == reason)):
+            more = f", and {len(commands) - 3} more" if len(commands) > 3 else ""
+            lines += [
+                f"  {', '.join(_short(command, 40) for command in commands[:3])}{more}",
+                f"      {reason}",
+            ]
     return lines + ([""] if drafted.notes else []) + [f"Note: {note}" for note in drafted.notes]
 
 

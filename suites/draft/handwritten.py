@@ -67,6 +67,8 @@ def guess(step: Step, files: Files, *, alone: bool) -> Guess | None:
     commands = [words for command, _ in commands_in(step, files) if (words := _from_program(command))]
     diffs = [words for words in commands if words[:2] in (["git", "diff"], ["git", "diff-tree"])]
     greps = list(filter(None, map(_grep, commands)))
+    if found := _checksummed(step, commands, files):
+        return found
     if not _CAN_FAIL.search(text) or not (diffs or greps):
         return None
     evident = bool(_FAILS_ON_MATCH.search(text)) and len(re.findall(r"\bif\b", text)) <= 1
@@ -81,6 +83,17 @@ def guess(step: Step, files: Files, *, alone: bool) -> Guess | None:
         strict = len(commands) == 1 and bool({"--quiet", "--exit-code"} & set(diffs[0]))
         return _frozen(step, diffs, specs, greps, files, evident=evident or strict)
     return _banned(step, specs, greps, files, evident=evident)
+
+
+def _checksummed(step: Step, commands: list[list[str]], files: Files) -> Guess | None:
+    """`sha256sum -c` pins the files that its list names."""
+    for words in commands:
+        if re.fullmatch(r"(?:sha\d*|md5|b2)sum", words[0]) and {"-c", "--check"} & set(words):
+            lists = "\n".join(files.text(join(step.folder, word)) for word in words[1:])
+            names = (join(step.folder, name) for name in re.findall(r"^[0-9a-f]{32,} [ *](.+)", lists, re.M))
+            if pinned := tuple(map(escaped, filter(files.is_regular, names))):
+                return Guess("freeze-integrity", pinned, Options(), evident=True)
+    return None
 
 
 def _changelog(step: Step, specs: list[str], greps: list[_Grep], files: Files) -> Guess | None:

@@ -37,3 +37,10 @@ def source_roots(files: Files, folder: str, language: str) -> list[str]:
     """The top-level folders and files that hold the project's own code."""
     tops = (relative(path, folder).partition("/")[0] for path in source_files(files, folder, language))
     return [join(folder, top) for top in dict.fromkeys(tops)]
+
+
+def project_folders(files: Files, manifest: str) -> list[str]:
+    """The folders near the top that hold a project with this file, outermost first."""
+    found = [path for path in files.paths if path.rpartition("/")[2] == manifest and path.count("/") <= 2]
+    own = [path for path in found if not is_test(path) and not _is_beside_the_point(path)]
+    return [path.rpartition("/")[0] or "." for path in sorted(own, key=lambda path: path.count("/"))]

@@ -25,6 +25,12 @@ Checkout = Literal["full", "shallow"]
 SETS_UP = "it installs or sets up"
 ONLY_PRINTS = "it checks nothing"
 MAX_EXPANSIONS = 4
+_NAMES = {
+    "freeze-integrity": "frozen-paths",
+    "companion-change": "changelog",
+    "forbidden-content": "banned-text",
+    "no-suppression": "banned-markers",
+}
 _SHIPS = re.compile(
     r"(?:\S*/)?(?:python[\d.]* -\w*m"
     r" )?(?:twine|codecov|coveralls|docker|kubectl|helm|aws|gcloud|az|gh|curl|wget"
@@ -50,7 +56,8 @@ _PRINTING = {
 _GRAMMAR = {"fi", "done", "set", "export", "cd", "{", "}"}
 _ARRANGING = {"mkdir", "cp", "mv", "rm", "ln", "touch", "chmod"}
 _SHOWS = re.compile(
-    r".* (?:--version|-V|-v|version|list|freeze|ls|info|show)$|git (?:log|status|show)\b|coverage erase"
+    r".* --version$|(?:node|npm|pnpm|yarn|python[\d.]*) -[vV]$|git (?:log|status|show)\b|coverage erase"
+    r"|(?:\S+ -m |uv )?(?:pip[\d.]*|npm|go|conda|poetry) (?:version|list|freeze|ls|info|show|env)\b"
 )
 _BUILDS_ITS_OWN = re.compile(r"(?:python[\d.]* -\w*m )?(nox|tox|hatch)\b")
 _COSMETIC_FLAG = re.compile(
@@ -135,8 +142,7 @@ def _joined(steps: Iterable[Step], files: Files) -> list[Step]:
             first = joined[at]
             if not step.job or (first.job, first.folder) != (step.job, step.folder) or step.obstacle:
                 continue
-            tests = any(check.tool.kind == "test" for check in checks_in(first, files))
-            if (not _chore(first) if compares else tests) and first.stops_at_failure:
+            if (_writes(first, files) if compares else _runs_tests(first, files)) and first.stops_at_failure:
                 env = tuple((dict(first.env) | dict(step.env)).items())
                 joined[at] = replace(
                     first, script=f"{first.script}\n{step.script}", env=env, history=step.history
@@ -145,6 +151,21 @@ def _joined(steps: Iterable[Step], files: Files) -> list[Step]:
         else:
             joined.append(step)
     return joined
+
+
+def _runs_tests(step: Step, files: Files) -> bool:
+    return any(check.tool.kind == "test" for check in checks_in(step, files))
+
+
+def _writes(step: Step, files: Files) -> bool:
+    """Whether it may be a generator, a build or a formatter."""
+    if checks := checks_in(step, files):
+        return any(check.rewrites for check in checks) or _emits(checks)
+    return not (_chore(step) or step.obstacle or guess(step, files, alone=True))
+
+
+def _emits(checks: list[Check]) -> bool:
+    return any(check.tool.name == "tsc" and not check.has("--noEmit") for check in checks)
 
 
 def _proposal(step: Step, files: Files, before: list[Step]) -> Proposal:
@@ -157,6 +178,8 @@ def _proposal(step: Step, files: Files, before: list[Step]) -> Proposal:
     proposal.obstacle = _obstacle(step, checks, text, files)
     if not checks and not proposal.obstacle:
         proposal.guess = guess(step, files, alone=not before)
+        if proposal.guess and not step.title:
+            proposal.name = _NAMES[proposal.guess.claim]
     if tests := next((check for check in checks if check.tool.kind == "test"), None):
         proposal.coverage_floor = coverage_floor(tests, text, files)
     return proposal
@@ -191,8 +214,11 @@ def _chore(step: Step) -> str:
     """Why a step is not even an attempt at a check, or ""."""
     commands = [words for command in simple_commands(step.script) if (words := program_words(command))]
     working = [w for w in commands if w[0] not in _PRINTING | _GRAMMAR and not _SHOWS.match(" ".join(w))]
-    if all(words[0] in _ARRANGING or installs(" ".join(words)) for words in working):
-        return SETS_UP if working else ONLY_PRINTS
+    arranging = [words for words in working if words[0] in _ARRANGING or installs(" ".join(words))]
+    if not working:
+        return ONLY_PRINTS
+    if arranging and all(words in arranging or words[0] in ("[", "[[", "test") for words in working):
+        return SETS_UP
     return ""
 
 
@@ -200,8 +226,7 @@ def _may_build(proposal: Proposal) -> bool:
     step = proposal.step
     if proposal.obstacle:
         return proposal.obstacle == SETS_UP and words_of(step.script)[:1] in ([word] for word in _ARRANGING)
-    emits = any(check.tool.name == "tsc" and not check.has("--noEmit") for check in proposal.checks)
-    return emits or not (proposal.checks or proposal.guess)
+    return _emits(proposal.checks) or not (proposal.checks or proposal.guess)
 
 
 def _name(step: Step, checks: list[Check]) -> str:

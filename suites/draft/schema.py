@@ -19,7 +19,7 @@ def suite_schema() -> dict[str, Any]:
     gate["claims"]["items"]["examples"] = list(CLAIM_OPTIONS)
 
     def taking(keys: tuple[str, ...]) -> dict[str, Any]:
-        return options | {"properties": {key: options["properties"][key] for key in keys}}
+        return {**options, "properties": {key: options["properties"][key] for key in keys}}
 
     gate["contract"]["properties"] = {claim: taking(keys) for claim, keys in CLAIM_OPTIONS.items()}
     gate["contract"]["additionalProperties"] = taking(("run",))

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..globs import matcher
-from .files import Files, as_table, as_text, join
+from .files import Files, as_table, as_text, is_under, join, relative
 from .hooks import CONFIG, hook_checks
-from .layout import source_roots
+from .layout import project_folders, source_roots
 from .steps import SH, Step, parts_of
-from .tools import known_tools
+from .tools import Tool, known_tools
 
 _CHECKING = re.compile(
     r"(?:^|[:_-])(?:tests?|lint|check|types?|typecheck|typing|tsc|cov|coverage|verify|ci|unit)\b"
@@ -24,10 +24,11 @@ _MAKE_RULE = re.compile(r"^([\w][\w./-]*) *:(?!=)([^\n#]*)[^\n]*(\n+\t)?", re.M)
 
 def package_steps(files: Files) -> Iterator[Step]:
     manager = next((name for lock, name in _MANAGERS.items() if files.is_regular(lock)), "npm")
-    for name in _checking(list(_scripts(files, "."))):
-        # npm runs the same scripts, and is there when another manager is not.
-        for program in dict.fromkeys((manager, "npm")):
-            yield Step(_run(program, name), "package.json", shell=SH)
+    for folder in project_folders(files, "package.json"):
+        for name in _checking(list(_scripts(files, folder))):
+            # npm runs the same scripts, and is there when another manager is not.
+            for program in dict.fromkeys((manager, "npm")):
+                yield Step(_run(program, name), join(folder, "package.json"), shell=SH, folder=folder)
 
 
 def make_steps(files: Files) -> Iterator[Step]:
@@ -38,14 +39,23 @@ def make_steps(files: Files) -> Iterator[Step]:
 
 def configured_steps(files: Files) -> Iterator[Step]:
     hooked = {check.tool.name for check in hook_checks(files)}
-    for tool in known_tools().values():
-        places = (place for place in tool.configured_by if files.setting(".", place) is not None)
-        origin = next(places, "").partition(" ")[0] or (CONFIG if tool.name in hooked else "")
-        origin = origin or next(filter(matcher(tool.implied_by), files.paths), "")
-        if origin and tool.run:
-            knows_paths = any(files.setting(".", place) for place in tool.include)
-            source = "" if knows_paths else shlex.join(source_roots(files, ".", tool.language)) or "."
-            yield Step(tool.run.replace("<source>", source).strip(), origin)
+    for folder in dict.fromkeys([".", *project_folders(files, "pyproject.toml")]):
+        for tool in (tool for tool in known_tools().values() if tool.run):
+            places = (place for place in tool.configured_by if files.setting(folder, place) is not None)
+            origins = [join(folder, place.split()[0]) for place in places]
+            origins += [CONFIG] if tool.name in hooked and folder == "." else []
+            origins += [
+                path for path in filter(matcher(tool.implied_by), files.paths) if is_under(path, folder)
+            ]
+            if origins:
+                yield Step(_usual_command(tool, folder, files), origins[0], folder=folder)
+
+
+def _usual_command(tool: Tool, folder: str, files: Files) -> str:
+    if any(files.setting(folder, place) for place in tool.include):
+        return tool.run.removesuffix(" <source>")
+    roots = [relative(root, folder) for root in source_roots(files, folder, tool.language)]
+    return tool.run.replace("<source>", shlex.join(roots) or ".")
 
 
 def build_steps(files: Files) -> Iterator[Step]:

@@ -12,7 +12,7 @@ from typing import Literal
 import msgspec
 
 from ..sources import SHELLS, program_words, simple_commands, source_of
-from .files import Files, join
+from .files import Files, as_table, join
 from .steps import Step, installs
 
 SUFFIXES = {
@@ -117,7 +117,12 @@ def commands_in(step: Step, files: Files) -> Iterator[tuple[list[str], str]]:
 
 
 def checks_in(step: Step, files: Files) -> list[Check]:
-    found = (recognise(words, folder) for words, folder in commands_in(step, files))
+    found = []
+    for words, folder in commands_in(step, files):
+        # `yarn prettier` runs the script of that name, if there is one, and that is among the commands.
+        scripts = as_table(files.setting(folder, "package.json scripts"))
+        if not (words[0] in ("yarn", "pnpm") and any(word in scripts for word in words[1:3])):
+            found.append(recognise(words, folder))
     return list(dict.fromkeys(filter(None, found)))
 
 

@@ -15,7 +15,8 @@ _FACTORS = re.compile(r"([\w!,.{}-]+):\s+(.*)")
 _PLACES = {
     r"tox_?root|toxinidir": "{{clone}}",
     r"env_?python": "python",
-    r"env_?tmp_?dir|temp_dir|toxworkdir|work_dir|env_?log_?dir": "/tmp",
+    r"env_?tmp_?dir": "/tmp/tox",
+    r"temp_dir|toxworkdir|work_dir|env_?log_?dir": "/tmp",
     r"/": "/",
     r":": ":",
 }

@@ -84,6 +84,8 @@ def test_defaults_folder_and_variables():
     [
         ("run: python -m pip install -e '.[test]'", "installs"),
         ("run: npm ci", "installs"),
+        ("run: if [ -f r.txt ]; then pip install -r r.txt; fi", "installs"),
+        ("run: python -m pip list", "checks nothing"),
         ("run: echo done", "checks nothing"),
         ("run: twine upload dist/*", "publishes"),
         ("run: npm publish", "publishes"),
@@ -105,6 +107,12 @@ def test_steps_that_are_not_gates(step, reason):
 @pytest.mark.parametrize("on", ["schedule", "{push: {tags: ['v*']}}", "[release, workflow_dispatch]"])
 def test_workflows_that_no_change_starts(on):
     assert in_ci(workflow("- run: pytest", on=on)) == []
+
+
+@pytest.mark.parametrize("command", ["pytest -v", "go test -v", "yarn prettier", "./check list"])
+def test_checks_that_look_like_chores(command):
+    package = {"package.json": json.dumps({"scripts": {"prettier": "prettier --check ."}})}
+    assert usable(package, running(command)) == [command.split()]
 
 
 def test_a_script_is_cut_only_where_that_changes_nothing():
@@ -281,6 +289,22 @@ def test_hand_written_gates(script, claim, surface, options):
 )
 def test_other_uses_of_git_diff_freeze_nothing(steps):
     assert [one.guess for one in in_ci(PYTHON, workflow(steps))] == [None]
+
+
+def test_a_list_of_checksums_freezes_its_files():
+    sums = {"SHA256SUMS": "0" * 64 + "  migrations/001.sql\n"}
+    (found,) = in_ci(PYTHON, sums, running("sha256sum -c SHA256SUMS"))
+    assert (found.name, found.guess.surface) == ("frozen-paths", ("migrations/001.sql",))
+
+
+def test_projects_below_the_top():
+    package = json.dumps({"scripts": {"test": "jest"}})
+    files = {"web/package.json": package, "examples/package.json": package}
+    found = proposals(files, {"api/pyproject.toml": "[tool.mypy]", "api/app/a.py": ""})
+    assert [(one.name, one.step.script, one.gate.cwd) for one in found] == [
+        ("web-npm-test", "npm test", "{{clone}}/web"),
+        ("api-mypy", "mypy app", "{{clone}}/api"),
+    ]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

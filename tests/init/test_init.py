@@ -98,6 +98,12 @@ def test_no_sample_where_the_tool_does_not_object(init):
     assert claims(said) == {"ruff": []}
 
 
+def test_githubs_starter_workflow_has_no_dead_gate(init):
+    lint = "flake8 . --count --select=E9,F63,F7,F82\nflake8 . --count --exit-zero --max-complexity=10"
+    (gate,) = init(PLAIN | ci(lint))["suite"]["gates"]
+    assert "never_defined" in gate["contract"]["forbidden-content"]["sample"]
+
+
 def test_a_build_that_the_tests_need_is_prepared(init):
     test = 'require("node:assert").equal(require("../built/a.js"), 1);\n'
     files = {".gitignore": "built/\n", "src/a.js": "module.exports = 1;\n", "test/a.test.js": test}
