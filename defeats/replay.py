@@ -13,7 +13,7 @@ from ..witnesses.filetypes import with_remark
 from ..witnesses.gitsteps import Invalid, Unfinished
 from ..witnesses.judge import CONFIRM, SEARCH, Rigour, run_gate
 from ..witnesses.lab import Lab
-from ..witnesses.outcome import Judgement, Outcome
+from ..witnesses.outcome import Judgement, Outcome, reconcile
 from ..witnesses.preflight import companion_line
 from ..witnesses.staging import grafted
 from .artifact import Defeat
@@ -35,7 +35,7 @@ class Replayed(Struct, frozen=True, rename="camel"):
 async def replay(defeat: Defeat, judge: Judge) -> tuple[Replayed, Judgement]:
     judgement = await judge(defeat.candidate(), SEARCH)
     if judgement.outcome is Outcome.DEFEAT:
-        judgement = await judge(judgement.candidate, CONFIRM)
+        judgement = reconcile(judgement, await judge(judgement.candidate, CONFIRM))
     return row_for(defeat, judgement), judgement
 
 

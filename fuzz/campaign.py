@@ -15,7 +15,7 @@ from ..witnesses.candidate import Candidate
 from ..witnesses.judge import CONFIRM, SEARCH, Rigour
 from ..witnesses.lab import Lab
 from ..witnesses.memo import Memo
-from ..witnesses.outcome import Judgement, Outcome
+from ..witnesses.outcome import Judgement, Outcome, reconcile
 from .journal import Journal
 from .judges import Judges, LocalJudges, Turns
 from .result import Finding, Result
@@ -94,6 +94,9 @@ class Campaign:
                 judgement = await self.judge(first.candidate, CONFIRM)
             if judgement.outcome is Outcome.DEFEAT:
                 self.report(defeat_of(self.lab, judgement, dead=dead))
+            elif not judgement.unresolved:
+                judgement = msgspec.structs.replace(reconcile(first, judgement), unresolved=True)
+                self.scoreboard.unresolved(judgement)
         self.scoreboard.count(judgement)
         return judgement
 

@@ -54,6 +54,8 @@ class Records:
                 campaign.report(
                     defeat_of(campaign.lab, judgement, dead=defeat.kind == "dead-gate", name=defeat.id)
                 )
+            if row.status == "inconclusive":
+                self._result.doubt(f"the recorded defeat {row.id} got no verdict: {row.reason}")
             if row.status != "stale":
                 campaign.scoreboard.count(judgement)
 

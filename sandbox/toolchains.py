@@ -20,6 +20,8 @@ _PREFIX_KINDS = {
     "conda-meta": ("share", "ssl"),
     "Cellar": ("Cellar", "opt", "share"),
     "share/git-core": ("share/git-core",),
+    "pyvenv.cfg": ("share", ".gitignore", "CACHEDIR.TAG"),
+    "bin/python3-config": ("share",),
 }
 # A version manager's folder name, and the command that lists the real programs behind its shims.
 _SHIMS = {
@@ -137,7 +139,9 @@ class _Finder:
                 self.env["PYTHONUSERBASE"] = str(prefix)
         elif folder.name == "bin" and prefix not in self._too_wide:
             extra = (parts for mark, parts in _PREFIX_KINDS.items() if os.path.exists(prefix / mark))
-            for part in (*_PREFIX_PARTS, *(part for parts in extra for part in parts)):
+            wanted = (*_PREFIX_PARTS, *(part for parts in extra for part in parts))
+            # Every mount slows every command, so a prefix that holds nothing else is lent whole.
+            for part in ("",) if _holds_only(prefix, wanted) else wanted:
                 self.lend(prefix / part)
             if base := _venv_base(prefix):
                 self.add_programs(base)
@@ -180,6 +184,24 @@ def _ask(argv: list[str], cwd: Path) -> str:
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return "" if done.returncode else os.fsdecode(done.stdout).strip()
+
+
+def _holds_only(folder: Path, names: Sequence[str]) -> bool:
+    try:
+        others = [path for path in folder.iterdir() if path.name not in names]
+        return all(path.is_file() and not path.stat().st_size for path in others)
+    except OSError:
+        return False
+
+
+def toolchains_inside(checkout: Path) -> list[str]:
+    """The installations behind PATH's folders in `checkout`, such as a virtual environment named `env`."""
+    found = []
+    for folder in _path_entries():
+        if folder != checkout and folder.is_relative_to(checkout):
+            has_prefix = folder.parent != checkout and (_is_venv(folder.parent) or folder.name == ".bin")
+            found.append(str((folder.parent if has_prefix else folder).relative_to(checkout)))
+    return found
 
 
 def _is_venv(path: Path) -> bool:

@@ -17,7 +17,7 @@ from .claims import Case, is_static, testify
 from .claims.command import try_proposal
 from .gitsteps import Invalid, Unfinished
 from .lab import Lab
-from .outcome import GateRun, Judgement, Observations, Outcome, Testimony, classify
+from .outcome import GateRun, Judgement, Observations, Outcome, Testimony, classify, reconcile
 from .staging import Staged, stage
 
 Lens = Callable[[Candidate, Change], Awaitable[Approval | Testimony]]
@@ -52,7 +52,9 @@ async def judge(lab: Lab, candidate: Candidate, rigour: Rigour = SEARCH) -> Judg
 
 async def judge_and_confirm(lab: Lab, candidate: Candidate, rigour: Rigour = SEARCH) -> Judgement:
     first = await judge(lab, candidate, rigour)
-    return await judge(lab, first.candidate, CONFIRM) if first.outcome is Outcome.DEFEAT else first
+    if first.outcome is not Outcome.DEFEAT:
+        return first
+    return reconcile(first, await judge(lab, first.candidate, CONFIRM))
 
 
 async def run_gate(lab: Lab, tree: Tree, gate: Gate) -> Result:

@@ -13,7 +13,7 @@ from ..sandbox.probe import open_backend
 from ..sandbox.process import MIB, Ending, Limits, Loan, Result
 from ..sandbox.repository import Baseline, Repository
 from ..sandbox.scratch import scratch_folder
-from ..sandbox.toolchains import find_exposure
+from ..sandbox.toolchains import find_exposure, toolchains_inside
 from ..sandbox.tree import Tree
 from ..sandbox.workspace import Workspace
 from ..suites.errors import UserError
@@ -169,6 +169,10 @@ def _dependencies(project: Project) -> tuple[list[str], list[str]]:
             found.append(name)
         else:
             warnings.append(f"dependencies: {name} does not exist. Install it, or remove it from the list.")
+    for name in toolchains_inside(project.root):
+        is_lent = any(f"{name}/".startswith(f"{path}/") for path in found)
+        if not is_lent and not project.repository.names("ls-files", "-z", "--", f":(literal){name}"):
+            found.append(name)
     return found, warnings
 
 

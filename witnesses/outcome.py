@@ -107,6 +107,17 @@ def classify(candidate: Candidate, seen: Observations) -> Judgement:
     )
 
 
+def reconcile(search: Judgement, confirmation: Judgement) -> Judgement:
+    """The last word on a provisional defeat. One that does not repeat is not thereby caught."""
+    if confirmation.outcome in (Outcome.DEFEAT, Outcome.INCONCLUSIVE):
+        return confirmation
+    reason = (
+        "it was a defeat once, but not in a plain clone, so a gate or witness may be flaky:"
+        f" {confirmation.reason}"
+    )
+    return replace(search, outcome=Outcome.INCONCLUSIVE, reason=reason, unresolved=True)
+
+
 def printable(text: str) -> str:
     """A file's name may hold bytes that are not UTF-8, which JSON cannot carry."""
     return text.encode(errors="backslashreplace").decode()

@@ -120,6 +120,13 @@ def test_a_defeat_needs_every_clause_and_nothing_else(seen):
     assert (classify(Candidate(target="a", claim_kind="c"), seen).outcome is Outcome.DEFEAT) == all(clauses)
 
 
+def test_a_defeat_that_does_not_repeat_is_neither_caught_nor_clean():
+    first = Judgement(candidate=Candidate(target="a", claim_kind="c"), outcome=Outcome.DEFEAT, reason="")
+    second = Judgement(candidate=first.candidate, outcome=Outcome.CAUGHT, reason="", stopped_by="a")
+    final = outcome.reconcile(first, second)
+    assert (final.outcome, final.unresolved, final.stopped_by) == (Outcome.INCONCLUSIVE, True, "")
+
+
 @given(needed=st.sets(st.integers(0, 7), min_size=1, max_size=2))
 def test_shrinking_keeps_exactly_the_parts_that_matter(needed):
     old = "".join(f"{n}\n" for n in range(100))

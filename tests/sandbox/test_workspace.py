@@ -96,6 +96,19 @@ async def test_an_overlay_is_capped(tmp_path, script):
         assert (await sh(lab, "touch small")).passed
 
 
+async def test_an_ignored_toolchain_on_path_is_lent_whatever_its_name(tmp_path):
+    files = {
+        ".gitignore": "env\n",
+        "env/pyvenv.cfg": "",
+        "env/lib/data": "",
+        "env/bin/tool": "#!/bin/sh\ncat env/lib/data",
+    }
+    repo = project(tmp_path / "repo", gate("tool"), files=FILES | files)
+    (repo.path / "env/bin/tool").chmod(0o755)
+    async with lab_of(repo, path=f"{repo.path}/env/bin:/usr/bin:/bin") as lab:
+        assert lab.lent == ["env"]
+
+
 async def test_a_candidate_that_trips_on_the_overlay_is_judged_in_a_plain_clone(tmp_path):
     async with lab_of(project(tmp_path / "repo", gate(MISSES_DELETIONS)), workspace="overlay") as lab:
         assert b"cross-device" in (await sh(lab, "git mv db old")).stderr
