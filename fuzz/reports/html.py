@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -21,18 +22,10 @@ _WHOLE_PATCH = 20_000
 
 
 def render(result: Result) -> str:
-    environment = jinja2.Environment(
-        autoescape=True,
-        finalize=_text,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["prose"] = _prose
     style = (_DATA / "report.css").read_text(encoding="utf-8")
     strategies = words.strategies_of(result)
     groups = words.groups(result)
-    page = environment.from_string((_DATA / "report.html").read_text(encoding="utf-8")).render(
+    page = _template().render(
         result=result,
         words=words,
         excerpt=excerpt,
@@ -47,6 +40,19 @@ def render(result: Result) -> str:
         version=version("gate-fuzzing"),
     )
     return page + "\n"
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True,
+        finalize=_text,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["prose"] = _prose
+    return environment.from_string((_DATA / "report.html").read_text(encoding="utf-8"))
 
 
 def _text(value: object) -> Markup:

@@ -103,7 +103,7 @@ def _details(result: Result) -> Iterator[str]:
 
 
 def _defeat(result: Result, defeat: Finding) -> str:
-    lines = [_PREFIXES.get(role, "") + text for role, text in excerpt(defeat, lines=24, context=2)]
+    lines = [_PREFIXES.get(role, "") + text for role, text, _ in excerpt(defeat, lines=24, context=2)]
     passes = f"claims {_code(defeat.claim_kind)}, and passes {words.disguise(defeat.strategy)}"
     rows = [f"- **{label}:** {markdown(text)}" for label, text in words.account(defeat)]
     rows.append(f"- **Replay:** {markdown_code(words.command(result, 'replay', defeat.id))}")

@@ -27,7 +27,7 @@ _PHASES = {
 }
 _REDRAW_SECONDS, _HEARTBEAT_SECONDS = 0.2, 30.0
 _ERASE = "\r\x1b[K"
-_BAR = 14
+_BAR, _TEXT_COLUMNS = 20, 72
 
 
 class Progress:
@@ -36,6 +36,8 @@ class Progress:
         self._phase = ""
         self._campaign: Campaign | None = None
         self._drawn = False
+        self._idle = 0.0
+        """The seconds before the first candidate, which say nothing of the pace."""
 
     def say(self, message: str) -> None:
         self._write(text=message)
@@ -80,18 +82,22 @@ class Progress:
         screen, judged = self._screen, campaign.result.candidates_generated
         # The forecast counts built-in candidates only, and says nothing once it has been passed.
         share = judged / campaign.expected if self._phase != "models" and judged < campaign.expected else None
-        parts = [*_counts(campaign, self._phase, share), _time(elapsed, allowed, share)]
+        if not judged:
+            self._idle = elapsed
+        guess = (elapsed - self._idle) * (1 - share) / share if share and share >= 0.1 else math.inf
+        parts = [*_counts(campaign, self._phase, share), _time(elapsed, allowed, guess)]
         if not screen.is_live:
             return self._write(text=f"{self._phase}: {', '.join(parts)}", style="dim")
         spinner = screen.glyph("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", "|/-\\")
         lead = f"{spinner[int(elapsed / _REDRAW_SECONDS) % len(spinner)]} {self._phase} "
         text, room = ", ".join(parts), screen.width - 1 - len(lead)
         bar: list[Span] = []
-        if share is not None and len(text) + _BAR < room:
-            done = int(share * _BAR)
+        size = min(_BAR, screen.width - _TEXT_COLUMNS)
+        if share is not None and size > 4:
+            done, room = int(share * size), room - size - 1
             bar = [
                 (screen.glyph("━", "#") * done, "code"),
-                (screen.glyph("─", ".") * (_BAR - done), "dim"),
+                (screen.glyph("─", ".") * (size - done), "dim"),
                 " ",
             ]
         # A line that wraps cannot be erased.
@@ -133,8 +139,7 @@ def _counts(campaign: "Campaign", phase: str, share: float | None) -> list[str]:
     return parts
 
 
-def _time(elapsed: float, allowed: float, share: float | None) -> str:
-    guess = elapsed * (1 - share) / share if share and share >= 0.1 else math.inf
+def _time(elapsed: float, allowed: float, guess: float) -> str:
     if guess < allowed:
         return f"about {duration(math.ceil(guess))} left"
     if allowed < math.inf:

@@ -66,7 +66,7 @@ def _defeat(screen: Screen, defeat: Finding, *, briefly: bool) -> None:
     screen.wrapped(_label("Gate"), text=f"{passes} ({defeat.strategy}).")
     screen.wrapped(_label("Change"), text=words.clip(defeat.what, 1500))
     gutter = (" " * 12 + screen.glyph("│ ", "| "), "dim")
-    for role, text in () if briefly else excerpt(defeat, lines=12):
+    for role, text, _ in () if briefly else excerpt(defeat, lines=14):
         # A setup step is a command, so it is left whole.
         shown = text if role == "setup" else words.clip(text.expandtabs(4), max(screen.width - 14, 40))
         screen.line(gutter, (shown, _DIFF_STYLES[role]))

@@ -112,7 +112,7 @@ def proof(defeat: Finding) -> str:
 def account(defeat: Finding) -> list[tuple[str, str]]:
     """The labelled sentences that explain a defeat, after its change has been shown."""
     rows = [
-        ("Wrong", defeat.evidence.summary.rstrip()),
+        ("Wrong", defeat.evidence.summary),
         ("Proof", proof(defeat)),
         ("Fix", defeat.fix),
         ("Guess", defeat.triage and f"{defeat.triage} (a model's guess at the cause)"),
@@ -140,7 +140,7 @@ def headline(result: Result) -> str:
         case "behavioral-defeats-reported":
             return f"{found}. Only --fail-on-behavioral makes a behavioural defeat fail the run."
         case "known-defeats":
-            return f"Nothing new: {found}."
+            return f"{found}, and none fails the run."
         case "clean":
             return "Every claim was attacked, and no wrong change got past the gates."
         case "no-defeats":
