@@ -3,12 +3,12 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 FOLDERS := fuzz defeats witnesses suites sandbox
 
-.PHONY: demo test lint bench zoo pins sandbox
+.PHONY: demo test lint guard bench zoo pins sandbox
 
 demo: sandbox .venv/installed
 	$(BIN)/gate-fuzzing demo; test $$? -eq 2
 
-test: sandbox lint .tools/installed
+test: sandbox lint guard .tools/installed
 	$(BIN)/pytest -q -n auto
 
 lint: .venv/dev-installed build/links
@@ -16,6 +16,11 @@ lint: .venv/dev-installed build/links
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# This repository's own rules, in .adlc/gate-rules. ALLOW names those to waive for a wanted change.
+BASE ?= $(firstword $(shell git rev-parse -q --verify refs/heads/main) HEAD)
+guard: .venv/dev-installed
+	$(BIN)/gate-fuzzing gate --base $(BASE) $(addprefix --allow ,$(ALLOW))
 
 sandbox:
 	@sh .ci/need git git

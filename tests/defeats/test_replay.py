@@ -155,3 +155,18 @@ def test_a_red_test_carries_a_secret_and_hostile_text_past_the_usual_gates(tmp_p
         ["bash", "-ec", script], cwd=repo.path, env=environment(), capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_committed_records_do_not_trip_a_search_for_the_forbidden_text(tmp_path):
+    guard = gate(
+        "! git grep -e 'null.*break[p]oint' -- ':!app/skipped.py'",
+        "forbidden-content",
+        "app/**",
+        options={"pattern": "break[p]oint"},
+    )
+    repo = project(tmp_path / "repo", guard)
+    given = change({"app/skipped.py": "x = 1\nnull = breakpoint()\n"}, claim="forbidden-content")
+    result = run_given(repo, [given], "--record").json
+    assert read_defeat(repo.path / result["recorded"][0]).diff == result["defeats"][0]["diff"]
+    repo.commit()
+    assert status(repo) == (2, "still-open")
