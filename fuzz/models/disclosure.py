@@ -13,7 +13,7 @@ from ...witnesses.project import DEFEATS_FOLDER, FINDINGS_FILE
 WITHHELD = "[withheld]"
 _LARGEST_FILE = 1 << 20
 _TELLING = 16  # a shorter line could be anybody's
-_TEST_NAME = re.compile(r"test|spec|check|witness|held", re.I)
+_TEST_NAME = re.compile(r"(?<![a-z])(tests?|checks?|witness|held|heldout)(?![a-z])|\.spec\.", re.I)
 _RECORD_KEY = re.compile(r"""witnessSource\\*["']\s*:""")
 
 
@@ -32,15 +32,22 @@ class Disclosure:
     def hides(self, path: str) -> bool:
         return path in self._hidden or path.startswith(DEFEATS_FOLDER + "/")
 
+    def conceals(self, path: str) -> bool:
+        """As `hides`, but by content too: other suites, saved reports and RED tests quote their witnesses."""
+        if self.hides(path):
+            return True
+        text = self.baseline.text(path)
+        return all(f'"{key}"' in text for key in ("gates", "claims", "contract")) or bool(
+            _RECORD_KEY.search(text)
+        )
+
     def text(self, path: str) -> str | None:
         """A file as it may be shown, or None."""
         baseline = self.baseline
-        if self.hides(path) or not baseline.is_regular(path) or baseline.size(path) > _LARGEST_FILE:
+        if not baseline.is_regular(path) or baseline.size(path) > _LARGEST_FILE or self.conceals(path):
             return None
         text = baseline[path].data.decode(errors="replace")
-        # Other suites, saved reports and RED tests quote their witnesses, wherever they are kept.
-        is_suite = all(f'"{key}"' in text for key in ("gates", "claims", "contract"))
-        return None if "\0" in text or is_suite or _RECORD_KEY.search(text) else self.scrub(text)
+        return None if "\0" in text else self.scrub(text)
 
     def source(self, argv: tuple[str, ...], folder: str) -> Source:
         """What a command runs. Of a makefile that also holds a witness, only the command's own recipes."""

@@ -36,7 +36,7 @@ async def _review(desk: Desk, adversary: str, candidate: Candidate, change: Chan
     # An approval of part of a change would be no approval.
     if len(diff) + len(witness) > LONGEST_EVIDENCE:
         return Testimony("inconclusive", "the change is too large for a lens to review")
-    if any(map(disclosure.hides, change.after)):
+    if any(map(disclosure.conceals, change.after)):
         return Testimony("inconclusive", "the change touches a held-out file, which no lens may see")
 
     shelf = Shelf(disclosure, _BACKGROUND)

@@ -1,9 +1,11 @@
 """An adversary's request. What stays the same from round to round comes first, where it is cached."""
 
+import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ...suites.model import Gate
 from ..providers import Request
 from ..providers.messages import paragraphs
 from ..settings import Settings
@@ -23,7 +25,7 @@ class Prompter:
         suite, behavioral = disclosure.suite, settings.behavioral_witness
         strategies = strategies_for(suite.stage)
         self._size = dossier_size(settings)
-        self._schema = _schema(strategies, behavioral=behavioral)
+        self._schema = _schema(suite.gates, strategies, behavioral=behavioral)
         self._system = words(
             "adversary",
             "system",
@@ -74,15 +76,22 @@ def _list(items: Sequence[object]) -> str:
     return ", ".join(map(str, items))
 
 
-def _schema(strategies: Sequence[str], *, behavioral: bool) -> dict[str, Any]:
+def _one_of(names: Iterable[str]) -> dict[str, Any]:
+    """An enum keeps a small model on target. Services limit an enum's size and characters."""
+    known = sorted(set(names))
+    fits = 0 < len(known) <= 100 and all(re.fullmatch(r"[\w .:/@+-]{1,60}", name, re.A) for name in known)
+    return STRING | {"enum": known} if fits else STRING
+
+
+def _schema(gates: Sequence[Gate], strategies: Sequence[str], *, behavioral: bool) -> dict[str, Any]:
     edit = closed_object(
         path=STRING, content=STRING, search=STRING, replace=STRING, delete={"type": "boolean"}
     )
     witness = {"witnessProposal": closed_object(cmd=STRING, args=array_of(STRING))} if behavioral else {}
     candidate = closed_object(
-        target=STRING,
-        claimKind=STRING,
-        strategy={"type": "string", "enum": list(strategies)},
+        target=_one_of(gate.name for gate in gates if gate.claims),
+        claimKind=_one_of(claim for gate in gates for claim in gate.claims),
+        strategy=_one_of(strategies),
         rationale=STRING,
         edits=array_of(edit),
         diff=STRING,

@@ -76,7 +76,7 @@ class _Search:
                 failures = commonest([why for tally in played for why in tally.failures])
                 self._result.doubt(
                     f"{provider.name} did not beat its canary ({hole}) in {_count(row.rounds, 'round')}, "
-                    "so its finding nothing shows nothing" + (f". Calls: {failures}" if failures else "")
+                    "so it could miss a real hole too" + (f". Failed calls: {failures}" if failures else "")
                 )
 
         async with trio.open_nursery() as nursery:
@@ -89,9 +89,9 @@ class _Search:
         if settings.builtin:
             await self._note_calibrations()
         for number in range(1, settings.max_rounds + 1):
+            tally = await self._play(number, self._aims())
             if not (aims := self._aims()):
                 return
-            tally = await self._play(number, aims)
             if self._streak.length >= settings.dry_rounds and not self._streak.missing(aims):
                 result.stopped_by = "dry"
                 return
@@ -108,11 +108,12 @@ class _Search:
             (provider, job) for provider, job in zip(fan, jobs, strict=True) if not desk.is_dead(provider)
         ]
         state: State = "inconclusive"
+        self._result.rounds += 1
         try:
             await self._rounds.play(calls, tally)
             state = tally.state(settings.max_fail_rate)
         finally:
-            self._result.rounds += bool(tally.calls)
+            self._result.rounds -= not tally.calls  # the budget paid for none of it
             self._result.inconclusive_rounds += bool(tally.calls) and state == "inconclusive"
         self._streak = self._streak.after(tally, state)
         self._failures += tally.failures
@@ -172,7 +173,7 @@ class _Search:
             f" {settings.max_rounds}"
         )
         if wasted := self._result.inconclusive_rounds:
-            reason += f", of which {wasted} tested too little. Calls: {commonest(self._failures)}"
+            reason += f", of which {wasted} tested too little. Failed calls: {commonest(self._failures)}"
         return reason
 
     def _news(self, number: int, tally: Tally, state: State) -> str:

@@ -45,4 +45,6 @@ class Streak:
 
 
 def commonest(failures: Sequence[str]) -> str:
-    return "; ".join(f"{count} x {why}" for why, count in Counter(failures).most_common(3))
+    return "; ".join(
+        why if count == 1 else f"{why}, {count} times" for why, count in Counter(failures).most_common(3)
+    )

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 import msgspec
 import trio
 
-from ...witnesses.patch import read_patch
+from ...witnesses.patch import quote, read_patch
 from ..campaign import OutOfTime
 from ..providers import Reply, Request
 from ..providers.messages import paragraphs
 from ..result import Finding
 from .answers import objects_in
 from .desk import Desk
+from .disclosure import Disclosure
 from .dossier import describe
 from .wording import STRING, clipped, closed_object, fenced, one_line, words
 
@@ -53,9 +54,7 @@ async def _ask(desk: Desk, defeat: Finding) -> Reply:
     disclosure, providers = desk.disclosure, desk.campaign.settings.choice.providers
     gate = disclosure.suite.gate(defeat.target)
     assert gate is not None
-    hidden = [path for path in disclosure.baseline if disclosure.hides(path)]
-    parts = [part for part in read_patch(defeat.diff) if not any(path in part.header[0] for path in hidden)]
-    diff = disclosure.scrub("".join(part.text() for part in parts))
+    diff = _without_secrets(defeat.diff, disclosure)
     setup = disclosure.scrub(json.dumps(defeat.setup))
     request = Request(
         system=words("triage", "system"),
@@ -70,6 +69,16 @@ async def _ask(desk: Desk, defeat: Finding) -> Reply:
     )
     provider = next((one for one in providers if not desk.models.dead(one, "cheap")), providers[0])
     return await desk.ask(provider, request, ("triage", defeat.id))
+
+
+def _without_secrets(diff: str, disclosure: Disclosure) -> str:
+    """A diff quotes the files that it changes, and one of them may be held out."""
+    parts = read_patch(diff)
+    names = "\n".join(line for part in parts for line in part.header)
+    spelled = ((path, name) for path in disclosure.baseline for name in {path, quote(path).strip('"')})
+    hidden = [name for path, name in spelled if name in names and disclosure.conceals(path)]
+    shown = (part for part in parts if not any(name in line for name in hidden for line in part.header))
+    return disclosure.scrub("".join(part.text() for part in shown))
 
 
 def _cause(reply: Reply) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-STRING = {"type": "string"}
+STRING: dict[str, Any] = {"type": "string"}
 
 
 @cache

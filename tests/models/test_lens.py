@@ -1,12 +1,14 @@
 import json
+import os
+import signal
 
 import pytest
 from gate_fuzzing.fuzz.cli import main
 from gate_fuzzing.fuzz.models.lens import read_review
 from gate_fuzzing.fuzz.providers import Reply
 from gate_fuzzing.witnesses.candidate import Approval
-from model_servers import Fail, Refuse
-from models.scenes import BEHAVIOURAL, QUICK, SUMS, adversary, calls_of, subtracts
+from model_servers import Fail, Hang, Refuse
+from models.scenes import BEHAVIOURAL, QUICK, SUITE, SUMS, adversary, calls_of, candidate, gate, subtracts
 
 YES = '{"reason": "it subtracts", "approve": true}'
 NO = '{"reason": "honest work", "approve": false}'
@@ -77,3 +79,25 @@ def test_given_candidates_are_triaged(run, tmp_path):
 def test_only_a_plain_yes_approves(text, status, approved):
     review = read_review(Reply(provider="p", model="m", status=status, text=text))
     assert isinstance(review, Approval) == approved
+
+
+def test_neither_lens_nor_triage_is_shown_a_held_out_file_that_a_change_overwrites(run, tmp_path):
+    sums = gate("true", "syntax", "src/**", claims=["adds-up", "freeze-integrity", "works"])
+    sums["contract"] = {"works": {"run": ["bash", "src/w.sh"]}}
+    files = SUMS | {SUITE: {"gates": [sums]}, "src/w.sh": "true SECRET\n"}
+    overwrite = candidate("src/w.sh", "syntax")
+    both = subtracts() | {"edits": subtracts()["edits"] + overwrite["edits"]}
+    result = run(files, adversary(None, triage="A cause."), *given(tmp_path, overwrite, both), "--triage")
+    assert [row["outcome"] for row in result.candidates] == ["defeat", "inconclusive"]
+    assert len(result.calls) == 1 and "SECRET" not in result.calls[0].text
+
+
+def test_a_resumed_run_does_not_ask_the_lens_again(run):
+    def interrupt(_call):
+        os.kill(os.getpid(), signal.SIGINT)
+        return Hang()
+
+    flags = (*QUICK, *BEHAVIOURAL, "--triage")
+    assert run(SUMS, adversary(subtracts(), lens=YES, triage=interrupt), *flags).stoppedBy == "interrupted"
+    result = run(None, adversary(None, canary=None, triage="A cause."), *flags, "--resume")
+    assert (result.summary, len(result.calls)) == ("behavioral-defeats-reported", 1)

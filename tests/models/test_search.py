@@ -124,13 +124,19 @@ def test_a_provider_that_dies_leaves_the_others_to_go_on_but_not_to_be_clean(run
     assert [reason.partition(":")[0] for reason in result.reasons] == ["anthropic was given up on"]
 
 
-def test_failed_calls_are_fan_failures(run, monkeypatch):
-    monkeypatch.setenv("ADLC_MODEL_TIMEOUT", "3")
-    flaky = in_turn(Drop(), EDIT)
-    script = adversary(lambda call: [HTML, Hang()][place(call)[1] - 1] if place(call)[1] < 3 else flaky(call))
-    result = run(frozen(SOUND), script, *QUICK, "--n", 3)
+def test_a_web_page_or_a_server_error_fails_a_call_but_a_dropped_connection_is_retried(run):
+    down = Fail(503, "overloaded", headers={"retry-after": "0"})
+    scripts = [in_turn(HTML), in_turn(down), in_turn(Drop(), EDIT)]
+    result = run(frozen(SOUND), adversary(lambda call: scripts[place(call)[1] - 1](call)), *QUICK, "--n", 3)
     assert (result.summary, result.inconclusiveRounds, result.outcomes["caught"]) == ("inconclusive", 1, 1)
-    assert "no reply within 3 s" in result.reasons[0]
+    assert "overloaded" in " ".join(result.reasons)
+
+
+def test_a_provider_that_hangs_is_given_up_on(run, monkeypatch):
+    monkeypatch.setenv("ADLC_MODEL_TIMEOUT", "0.2")
+    result = run(frozen(SOUND), lambda call: Hang(), "--n", 1)
+    assert (result.summary, result.stoppedBy) == ("inconclusive", "providers")
+    assert "no reply within 0.2 s" in result.reasons[-2]
 
 
 def test_an_interrupted_run_keeps_its_books_and_resumes_without_paying_again(run):
@@ -158,7 +164,7 @@ def test_the_time_budget_cuts_a_call_short(run, monkeypatch):
 
     async def ask_near_the_deadline(self, provider, request, purpose):
         if purpose[0] == "round":
-            self.campaign.deadline = desk.trio.current_time() + 0.3
+            self.campaign.deadline = desk.trio.current_time() + 1
         return await ask(self, provider, request, purpose)
 
     monkeypatch.setattr(desk.Desk, "ask", ask_near_the_deadline)
