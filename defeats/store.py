@@ -125,7 +125,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def _masked(document: bytes, defeat: Defeat) -> bytes:
-    """The same JSON, with one letter of each forbidden word escaped, so that a committed copy passes its gate."""
+    """The same JSON with a letter of each forbidden word escaped, so a committed copy passes its gate."""
     if defeat.claim_kind not in ("forbidden-content", "no-suppression"):
         return document
     line = defeat.evidence.summary.partition(" gains ")[2].partition(": ")[2]

@@ -96,6 +96,8 @@ def _explain(error: json.JSONDecodeError, first_line: int) -> str:
         advice = "JSON allows no trailing comma. Remove it."
     elif rest in ("//", "/*") or rest[:1] == "#":
         advice = "JSON allows no comments. Remove it."
+    elif rest == "``":
+        advice = "this is a Markdown fence. Remove the ``` lines."
     elif rest[:1] in ("'", "\u201c", "\u201d", "\u2018", "\u2019"):
         advice = 'JSON strings take straight double quotes. Use ".'
     elif "escape" in error.msg:

@@ -70,6 +70,8 @@ def _first_problem(value: Any, kind: inspect.Type, place: str) -> str | None:
             return _at(place, _expected("object", value) + " Write it between { and }.")
         case inspect.StrType() if not isinstance(value, str):
             return _at(place, _expected("str", value) + " Put the value in double quotes.")
+        case inspect.StrType(min_length=1) if not value:
+            return _at(place, "this string is empty. Fill it in.")
         case inspect.BoolType() if not isinstance(value, bool):
             return _at(place, _expected("bool", value) + " Write it without quotes.")
         case inspect.FloatType() | inspect.IntType() if isinstance(value, str):

@@ -55,6 +55,8 @@ def test_encodings_and_crlf_read_the_same(tmp_path, encoding):
         ("// gates\n" + TEXT, ["suite.json:1:1", "comments"]),
         (TEXT.replace('"name"', "'name'"), ["suite.json:4:7", "double quotes"]),
         (TEXT.replace('"name"', '"run": ["x"], "name"'), ["'run' appears twice"]),
+        (f"```json\n{TEXT}\n```", ["suite.json:1:1", "fence"]),
+        ({"gates": [{**GATE, "name": ""}]}, ["gates[0].name", "is empty"]),
         ("[" * 5000, ["limit of 64 levels"]),
         (" " * (1 << 20) + TEXT, ["limit of 1 MiB"]),
         ({"gates": [{**GATE, "run": "make check"}]}, ["gates[0].run", '["make", "check"]']),
