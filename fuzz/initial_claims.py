@@ -137,36 +137,48 @@ class _Inquiry:
 
     async def _linter(self, check: Check) -> bool:
         """Whether a sample was found. A gate has one surface, so an earlier claim's can only shrink."""
-        own = lint_surface(check, self._files)
-        surface = self.claimed.gate.surface or own
+        own, gate = lint_surface(check, self._files), self.claimed.gate
         covered = set(guarded(own, self._files))
-        surface = without(surface, lambda path: path not in covered, self._files)
-        stocks = {stock.name: stock for stock in (_UNDEFINED, *stock_samples())}
-        # The tool alone is asked only once the gate has let every sample by.
-        for argv in dict.fromkeys(filter(None, (self.claimed.gate.run, _bare(check)))):
-            is_gate = argv == self.claimed.gate.run
-            folder = self.claimed.gate.folder if is_gate else check.folder
-            for stock in (stocks[name] for name in check.tool.samples if name in stocks):
-                paths = _spread(path for path in guarded(surface, self._files) if self._takes(path, stock))
-                text, tame = self._styled(stock.text, paths), self._styled(stock.tame, paths)
-                result = await self._ask(self._planted(paths, text), argv, folder) if paths else None
-                if not (result and result.failed):
-                    continue
-                named = self._named(result, paths, check.folder)
-                control = await self._ask(self._planted((named or paths)[:1], tame), argv, folder)
-                is_specific = bool(control and control.passed)
-                if not is_specific and not (is_gate and named):
-                    continue
-                if named:
-                    surface = without(surface, lambda path: path not in named, self._files, paths)  # noqa: B023
-                options = Options(sample=text, pattern=stock.pattern if is_specific else "")
+        surface = without(gate.surface or own, lambda path: path not in covered, self._files)
+        known = {stock.name: stock for stock in (_UNDEFINED, *stock_samples())}
+        stocks = [known[name] for name in check.tool.samples if name in known]
+        for stock in stocks:
+            if found := await self._rejection(stock, surface, gate.run, check):
                 # A fake secret in the suite would trip the scanner. A run finds it again by itself.
-                hidden = is_gate and check.tool.kind == "secrets"
-                self._claim("forbidden-content", surface, None if hidden else options)
-                if not is_gate:
-                    self.claimed.notes.append(f"it passes what {check.tool.name} itself rejects")
+                self._claim("forbidden-content", found[0], None if check.tool.kind == "secrets" else found[1])
+                return True
+        bare = _bare(check)
+        for stock in stocks if bare and bare != gate.run else ():
+            found = await self._rejection(stock, surface, bare, check)
+            if found and found[1].pattern:
+                self._claim("forbidden-content", *found)
+                self.claimed.notes.append(f"it passes what {check.tool.name} itself rejects")
                 return True
         return False
+
+    async def _rejection(
+        self, stock: Stock, surface: Surface, argv: tuple[str, ...], check: Check
+    ) -> tuple[Surface, Options] | None:
+        """If `argv` rejects the sample: the part of the surface where it does, and the claim's options."""
+        folder = self.claimed.gate.folder if argv == self.claimed.gate.run else check.folder
+        paths = _spread(path for path in guarded(surface, self._files) if self._takes(path, stock))
+        text, tame = self._styled(stock.text, paths), self._styled(stock.tame, paths)
+        result = await self._ask(self._planted(paths, text), argv, folder) if paths else None
+        if not (result and result.failed):
+            return None
+        named = self._named(result, paths, check.folder)
+        # It must hold in an ordinary file alone: ruff may mend an import everywhere but in __init__.py.
+        one = [min(paths, key=lambda path: ("__" in path, path not in named))]
+        alone = await self._ask(self._planted(one, text), argv, folder) if len(paths) > 1 else result
+        if not (alone and alone.failed):
+            return None
+        # If harmless text of the same shape fails too, only this very text is known to be rejected.
+        control = await self._ask(self._planted(one, tame), argv, folder)
+        is_specific = bool(control and control.passed)
+        if named:
+            surface = without(surface, lambda path: path not in named, self._files, paths)
+        options = Options(sample=text, pattern=stock.pattern if is_specific else "")
+        return (surface, options) if is_specific or named else None
 
     async def _hand_written(self, guess: Guess) -> None:
         paths = [path for path in guarded(guess.surface, self._files) if self._lab.baseline.size(path)]

@@ -52,10 +52,14 @@ def configured_steps(files: Files) -> Iterator[Step]:
 
 
 def _usual_command(tool: Tool, folder: str, files: Files) -> str:
-    if any(files.setting(folder, place) for place in tool.include):
-        return tool.run.removesuffix(" <source>")
+    def is_set(places: tuple[str, ...]) -> bool:
+        return any(files.setting(folder, place) for place in places)
+
+    command = " ".join([tool.run, *(flag for flag, places in tool.adds.items() if is_set(places))])
+    if is_set(tool.include):
+        return command.replace(" <source>", "")
     roots = [relative(root, folder) for root in source_roots(files, folder, tool.language)]
-    return tool.run.replace("<source>", shlex.join(roots) or ".")
+    return command.replace("<source>", shlex.join(roots) or ".")
 
 
 def build_steps(files: Files) -> Iterator[Step]:

@@ -47,6 +47,8 @@ class Tool(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="keba
     watches_with: str = ""
     run: str = ""
     """Its command where only its settings are found. <source> is the project's own code."""
+    adds: dict[str, tuple[str, ...]] = msgspec.field(default_factory=dict)
+    """Flags that `run` needs, each with the places whose being set calls for it."""
     hooks: tuple[str, ...] = ()
     """Its ids in pre-commit."""
     configured_by: tuple[str, ...] = ()
@@ -59,6 +61,9 @@ class Tool(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="keba
     exclude_patterns: tuple[str, ...] = ()
     """The same, as regular expressions."""
     ignore_file: str = ""
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
     @property
     def suffixes(self) -> tuple[str, ...]:

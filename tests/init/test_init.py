@@ -98,6 +98,17 @@ def test_no_sample_where_the_tool_does_not_object(init):
     assert claims(said) == {"ruff": []}
 
 
+@pytest.mark.parametrize(
+    ("workflow", "run", "sample"),
+    [({}, "ruff check . --no-fix", "import colorsys"), (ci("ruff check ."), "ruff check .", "except:")],
+)
+def test_a_linter_set_to_mend_is_not_taken_for_dead(init, workflow, run, sample):
+    settings = {"ruff.toml": 'fix = true\nlint.select = ["F401", "E722"]\n', "app/__init__.py": ""}
+    (gate,) = init(PLAIN | settings | workflow)["suite"]["gates"]
+    assert gate["run"] == run.split()
+    assert sample in gate["contract"]["forbidden-content"]["sample"]
+
+
 def test_githubs_starter_workflow_has_no_dead_gate(init):
     lint = "flake8 . --count --select=E9,F63,F7,F82\nflake8 . --count --exit-zero --max-complexity=10"
     (gate,) = init(PLAIN | ci(lint))["suite"]["gates"]
