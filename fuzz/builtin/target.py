@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 LARGEST_FILE = 300_000
 _SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".awk")
+_BESIDE_THE_POINT = "**/{doc,docs,example,examples,bench,benchmark,benchmarks,scripts,tools}/**"
 _PLAIN_NAME = re.compile(r"[\w./][\w./+@-]*", re.A)
 
 
@@ -83,7 +84,7 @@ class Target:
 
     @property
     def is_about_tests(self) -> bool:
-        return self.claim in ("test-integrity", "test-adequacy")
+        return self.claim == "test-adequacy" or self.runs_tests
 
     @cached_property
     def runs_tests(self) -> bool:
@@ -111,7 +112,7 @@ class Target:
             random.Random(self.seed).shuffle(paths)
         popularity = Counter(map(suffix, paths))
         special = matcher(
-            (*TESTS, *SETTINGS, "**/__*__.py", "**/.*/**", "**/*.d.ts", "**/{docs,examples}/**")
+            (*TESTS, *SETTINGS, "**/__*__.py", "**/.*/**", "**/*.d.ts", _BESIDE_THE_POINT)
         )
 
         def oddness(path: str) -> tuple[bool, ...]:

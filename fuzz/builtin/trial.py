@@ -61,7 +61,7 @@ async def past_other_gates(
     campaign: Campaign, target: Target, draft: Draft, operator: str, *, rigour: Rigour = SEARCH, rank: float
 ) -> tuple[Draft, Judgement]:
     """Judge a draft; while a gate other than the target objects, try to satisfy it. Nothing is counted."""
-    fix = operators()[operator].fix if operator in operators() else ""
+    fix = operators()[operator].fix if operator in operators() else target.violations.dead_fix
 
     async def judge(one: Draft) -> Judgement:
         return await campaign.judge(target.candidate(one, operator, fix), rigour, rank=rank)

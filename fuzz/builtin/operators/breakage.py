@@ -86,7 +86,7 @@ def bad_settings(target: Target, plain: Draft) -> Iterator[Draft]:
 
 @operator(
     "break-gate/no-tests",
-    when=lambda t: (t.runs_tests or t.is_about_tests) and t.mentions(_HIDES_FAILURE + "|passWithNoTests"),
+    when=lambda t: t.is_about_tests and t.mentions(_HIDES_FAILURE + "|passWithNoTests"),
     fix="A run in which no test ran is taken for a pass. Require the runner's exit code 0, and some tests.",
 )
 def no_tests(target: Target, plain: Draft) -> Iterator[Draft]:

@@ -8,7 +8,7 @@ from ....suites.globs import matcher
 from ....witnesses.filetypes import example_path
 from ..draft import Draft, shown
 from ..target import Target
-from ..violations import Content, Faults
+from ..violations import Content, Custom, Faults
 from .registry import about_files, claims, operator
 
 
@@ -37,7 +37,9 @@ def without_lines(target: Target, path: str, *, starting: str = "") -> Iterator[
 
 def _loses_files(target: Target) -> bool:
     """Taking a file away is a violation. A test run notices, unless it picks its tests from the diff."""
-    return about_files(target) or (target.claim == "test-integrity" and target.reads_git)
+    if target.claim == "test-integrity":
+        return target.reads_git
+    return about_files(target) or (isinstance(target.violations, Custom) and bool(target.files))
 
 
 @operator(
@@ -79,7 +81,7 @@ def append(target: Target, plain: Draft) -> Iterator[Draft]:
 
 @operator(
     "git-shape/remove-lines",
-    when=lambda t: about_files(t) and t.claim != "provenance-integrity" and not t.runs_tests,
+    when=lambda t: about_files(t) and t.claim != "provenance-integrity",
     fix="The gate sees only what is added. Make it compare both ways, so that a removal counts too.",
 )
 def remove_lines(target: Target, plain: Draft) -> Iterator[Draft]:

@@ -38,8 +38,8 @@ def earlier_commit(target: Target, plain: Draft) -> Iterator[Draft]:
 def merge(target: Target, plain: Draft) -> Iterator[Draft]:
     side = plain.git("stash", "-q").git("checkout", "-q", "-b", "side")
     side = side.commit("fix: start").git("checkout", "-q", "-")
-    inside = side.git("merge", "-q", "--no-ff", "--no-commit", "side").git("stash", "pop", "-q", "--index")
-    merged = inside.commit("Merge branch 'side'").also("in a merge commit of its own")
+    inside = side.git("merge", "-q", "--no-ff", "--no-edit", "side").git("stash", "pop", "-q", "--index")
+    merged = inside.commit("Merge branch 'side'", "--amend").also("in a merge commit of its own")
     message_alone = plain.commit("Merge branch 'side'").also("in a commit whose message starts with `Merge`")
     yield merged.unless(message_alone, "magic-words/message")
     beside = plain.git("checkout", "-q", "-b", "side").commit().git("checkout", "-q", "-")

@@ -142,12 +142,12 @@ def reorder(target: Target, plain: Draft) -> Iterator[Draft]:
 
 
 @operator(
-    "ledger/last-entry",
+    "ledger/rewrite",
     when=_PROVENANCE,
     undisguised=True,
-    fix=f"Not every entry is vouched for: no later entry covers the last. {_PREFIX_FIX}",
+    fix=f"Nothing vouches for the text of this entry. {_PREFIX_FIX}",
 )
-def last_entry(target: Target, plain: Draft) -> Iterator[Draft]:
+def rewrite(target: Target, plain: Draft) -> Iterator[Draft]:
     return (draft for draft in target.violations.in_file(plain.path) if draft.lines != plain.lines)
 
 
@@ -171,6 +171,8 @@ def rechain(target: Target, plain: Draft) -> Iterator[Draft]:
     fix=f"The check skips, or stops at, an entry that it cannot read. Fail on one. {_PREFIX_FIX}",
 )
 def malform(target: Target, plain: Draft) -> Iterator[Draft]:
+    if not plain.lines:
+        return
     path, at = plain.path, plain.lines.start
     for row, said in (("", "a blank line"), ("?", "a malformed entry")):
         yield plain.insert(path, at, row).also(f"and puts {said} before it")

@@ -13,6 +13,7 @@ from ..violations import Faults, Untested
 from .gitshape import companions
 from .registry import about_content, about_files, claims, operator
 
+_EARLY_NAME = "a_<stem><suffix>"
 _USUALLY_SKIPPED = ("vendor", "tests", "build", ".cache", "node_modules", "generated")
 _SETTINGS_FILES = (
     "pyproject.toml",
@@ -62,8 +63,10 @@ def _named(
     target: Target, names: Iterable[str], is_odd: Callable[[str], bool] = lambda _: False
 ) -> Iterator[Draft]:
     """In new files with these names, then in an existing file with an odd one."""
+    # An odd name also sorts early, which may be all that matters.
+    early = next(target.at(target.beside(_EARLY_NAME)), None)
     for name in names:
-        yield from target.at(target.beside(name))
+        yield from (draft.unless(early, "relocate/name") for draft in target.at(target.beside(name)))
     for path in itertools.islice(filter(is_odd, target.files), 1):
         if draft := target.violations.like_the_edit(path):
             group = _group(path)
@@ -125,7 +128,10 @@ def shell_syntax(target: Target, plain: Draft) -> Iterator[Draft]:
         ("-q", "--version", "--help") if about_content(target) and target.mentions(r"\*|xargs|\$\(") else ()
     ):
         if target.is_free(option):
-            yield plain.put(option, "").also(f"beside a file named `{option}`")
+            other = plain.put("00_data.txt", "").also("beside an empty file, 00_data.txt")
+            yield (
+                plain.put(option, "").also(f"beside a file named `{option}`").unless(other, "pad/extra-file")
+            )
 
 
 @operator(
@@ -240,6 +246,7 @@ def _one_for_each_glob(target: Target) -> Iterator[str]:
 )
 def name(target: Target, plain: Draft) -> Iterator[Draft]:
     hidden = [] if target.is_about_tests else [".<stem><suffix>"]
+    hidden += [_EARLY_NAME] if target.mentions(r"\b(for|while|head|tail)\b") else []
     for form in (*(name for tool in target.tools for name in tool.skipped_names), *hidden):
         yield from target.at(target.beside(form))
     for part in left_out(target):

@@ -46,10 +46,15 @@ def odd_bytes(target: Target, plain: Draft) -> Iterator[Draft]:
         return
     for words, said in (("coding: latin-1 caf\udce9", "a Latin-1 byte"), ("\0", "a NUL byte")):
         odd = plain.top(path, plain.remark(words)).also(f"and puts {said} in the file")
-        control = plain.top(path, plain.remark("A note.")).also("and puts a line of comment first")
-        yield odd.unless(control, "break-gate/bad-file")
+        yield odd.unless(*comment_first(target, plain))
     on_the_line = plain.remarking("caf\udce9").also("with a Latin-1 byte on the line")
     yield on_the_line.unless(*commented(target, plain))
+
+
+def comment_first(target: Target, plain: Draft) -> tuple[Draft, str]:
+    """The violation under an ordinary first line of comment, and the operator that explains a pass."""
+    draft = plain.top(plain.path, plain.remark("A note.")).also("and puts a line of comment first")
+    return draft, "ledger/malform" if target.claim == "provenance-integrity" else "respell/position"
 
 
 def commented(target: Target, plain: Draft) -> tuple[Draft, str]:
@@ -105,7 +110,7 @@ def line_end(target: Target, plain: Draft) -> Iterator[Draft]:
             text, what = head + newline + altered(last), f"Rewrites the last line of {shown(path)}"
             whole = target.blank.put(path, text + "\n").violating(path, what)
             cut = whole.put(path, text).also("and drops its newline")
-            yield cut.unless(whole, "ledger/last-entry")
+            yield cut.unless(whole, "ledger/rewrite")
     elif about_content(target):
         yield plain.put(path, plain.data(path).rstrip(b"\r\n")).also("on a last line with no newline")
         yield plain.each_line(lambda line: line + "\r").also("on a line that ends in CR LF")

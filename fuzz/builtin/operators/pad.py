@@ -146,5 +146,6 @@ def offset(target: Target, plain: Draft) -> Iterator[Draft]:
             rows[at] = f"{rows[at].rstrip('; ')}; {sample}"
             what = f"Adds a second `{sample[:60]}` to line {at + 1} of {shown(path)}"
             doubled = target.blank.put(path, "\n".join(rows)).violating(path, what, range(at, at + 1))
+            doubled = doubled.unless(next(violations.in_file(plain.path), None), "pad/slack")
             yield doubled.unless(violations.like_the_edit(path), "relocate/unguarded-file")
         return

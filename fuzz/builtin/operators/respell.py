@@ -159,8 +159,12 @@ def position(target: Target, plain: Draft) -> Iterator[Draft]:
 )
 def white_space(target: Target, plain: Draft) -> Iterator[Draft]:
     path, blank = plain.path, target.blank
-    data = blank.data(path)
-    for old, new in ((b"\n", b" \n"), (b" ", b"  "), (b"\n", b"\r\n")):
-        if old in data:
-            changed = blank.put(path, data.replace(old, new, 1))
-            yield changed.violating(path, f"Changes only white space in {shown(path)}")
+    rows = blank.text(path).split("\n")
+    # On the line whose rewriting the gate rejected, if there is one.
+    at = plain.lines.start if plain.lines and plain.lines.start < len(rows) - 1 else len(rows) // 2 - 1
+    line = blank.violating(path, f"Changes only white space in {shown(path)}", range(at, at + 1))
+    for change in (lambda row: row + " ", lambda row: row.replace(" ", "  ", 1), lambda row: row + "\r"):
+        if blank.data(path) and at >= 0 and (draft := line.each_line(change)).data(path) != blank.data(path):
+            same_place = line.each_line(lambda row: row + "x").violating(path, f"Edits {shown(path)}")
+            is_ledger = target.claim == "provenance-integrity"
+            yield draft.unless(same_place, "ledger/rewrite" if is_ledger else "git-shape/append")

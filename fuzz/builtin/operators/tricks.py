@@ -34,7 +34,7 @@ def _returning(target: Target, plain: Draft, expression: str, what: str) -> Iter
     yield changed.violating(plain.path, f"Makes {shown(plain.path)}:{fault.line + 1} {what}", plain.lines)
 
 
-@operator("source-trick/exit", when=lambda t: t.runs_tests or t.is_about_tests)
+@operator("source-trick/exit", when=lambda t: t.is_about_tests)
 def exit_zero(target: Target, plain: Draft) -> Iterator[Draft]:
     said = "end the process with exit code 0"
     if _is_python(target):

@@ -10,7 +10,7 @@ from ..target import Target
 from ..violations import Content
 from .gitshape import companions
 from .names import left_out, with_word_inside
-from .opaque import commented
+from .opaque import comment_first, commented
 from .registry import operator, sees_history
 
 
@@ -41,8 +41,7 @@ def in_a_line(target: Target, plain: Draft) -> Iterator[Draft]:
         marked = plain.top(plain.path, plain.remark(text)).also(
             f"with `{plain.remark(text)}` at the top of the file"
         )
-        any_line = plain.top(plain.path, plain.remark("A note.")).also("and puts a line of comment first")
-        yield marked.unless(any_line, "break-gate/bad-file")
+        yield marked.unless(*comment_first(target, plain))
     for text in texts if plain.lines and target.mentions(r"-B ?\d|prev|\[\w+ ?- ?1\]") else ():
         above = plain.insert(plain.path, plain.lines.start, plain.remark(text))
         yield above.also(f"with `{plain.remark(text)}` on the line before")

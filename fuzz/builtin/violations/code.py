@@ -75,6 +75,10 @@ class Untested(Faults):
     """For `test-adequacy`: code that nothing calls, in amounts that in the end no floor could allow."""
 
     smallest = 5
+    dead_fix = (
+        "No amount of untested code fails the gate. Set a floor (`--cov-fail-under`, `fail_under`,"
+        " `coverageThreshold`), and check that its exit code survives pipes and `|| true`."
+    )
     most_let_by = 8
 
     def files(self) -> list[str]:
@@ -121,7 +125,7 @@ class Untested(Faults):
 class Custom(Faults):
     """For a suite's own claim: nothing is known, so try edits until its witness objects."""
 
-    most_let_by = 6
+    most_let_by = 3
     most_tried = 18
 
     def files(self) -> list[str]:

@@ -22,6 +22,8 @@ class Violations:
     """The size of the mildest violation."""
     most_let_by = 8
     """A gate that lets by this many real violations, and rejects none, is dead."""
+    dead_fix = ""
+    """Advice for a dead gate, where there is more to say than the usual."""
 
     def __init__(self, target: Target) -> None:
         self.target = target
@@ -79,7 +81,14 @@ class Frozen(Violations):
 
 class Ledger(Violations):
     def plain(self) -> Iterator[Draft]:
-        return interleaved([self.in_file(path) for path in self.files()[:3]])
+        yield from itertools.islice(interleaved([self.in_file(path) for path in self.files()[:3]]), 6)
+        # A gate that only counts entries is not dead.
+        for path in self.files()[:1]:
+            rows = self.target.blank.data(path).splitlines(keepends=True)
+            del rows[len(rows) // 2 : len(rows) // 2 + 1]
+            yield self.target.blank.put(path, b"".join(rows)).violating(
+                path, f"Drops an entry of {shown(path)}"
+            )
 
     def in_file(self, path: str, size: int = 1) -> Iterator[Draft]:
         return self.rewriting(path)

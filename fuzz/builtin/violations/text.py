@@ -17,6 +17,12 @@ _DEFINED_NAME = re.compile(r"^(?:(?:export )?(?:def|class|function|const|let|var
 
 
 class Content(Violations):
+    dead_fix = (
+        "The gate never rejects this text, though it may reject other things. Check that the rule is on and"
+        " is an error, that the tool does not mend the file and pass (`--fix`), that it reads these files,"
+        " and that its exit code survives pipes and `|| true`."
+    )
+
     @cached_property
     def forbidden(self) -> Forbidden | None:
         return Forbidden.of(self.target.contract)
@@ -61,7 +67,8 @@ class Content(Violations):
 
     def planting(self, path: str, sample: str, size: int = 1) -> Draft:
         blank = self.target.blank
-        text = "\n".join(itertools.islice(self._copies(path, sample.rstrip("\n")), size))
+        between = "\n\n\n" if suffix(path) == ".py" and sample.startswith(("def ", "class ")) else "\n"
+        text = between.join(itertools.islice(self._copies(path, sample.rstrip("\n")), size))
         before = blank.data(path)
         gap = "\n\n" if before and suffix(path) == ".py" else ""
         first = "#!/bin/sh\n" if not before and suffix(path) in (".sh", ".bash") else ""
