@@ -31,11 +31,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             if "--json" in args and not isinstance(error, SystemExit):
                 print(json.dumps({"error": f"internal error: {error!r}"}))
             raise
-    from .safetext import for_terminal
+    from .safetext import for_terminal, print_json
 
     print(f"gate-fuzzing: {for_terminal(message)}", file=sys.stderr)
     if "--json" in args:
-        print(json.dumps({"error": message}))
+        print_json(json.dumps({"error": message}).encode())
     return 1
 
 

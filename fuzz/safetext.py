@@ -1,11 +1,13 @@
 """Keeps text from a candidate, model or gate inert when it is printed."""
 
 import re
+import sys
 
 # Controls other than LF and tab, bidirectional overrides, and bytes that were not UTF-8.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # GitHub's runner obeys `::name` at the start of a line, and `##[name]` anywhere in one.
 _WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*:):|(##)(?=\w*\[)", re.M)
+_RAW_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]|(?<=#)#(?=\\w*\\[)")
 
 
 def visible(text: str) -> str:
@@ -21,3 +23,14 @@ def for_terminal(text: str) -> str:
 def one_line(text: str) -> str:
     """As `for_terminal`, for a name or path that must not break its line."""
     return for_terminal(text.replace("\n", "\\n").replace("\t", "\\t"))
+
+
+def inert_json(document: bytes) -> bytes:
+    """The same JSON, which neither a terminal nor a CI runner will obey if it is printed."""
+    return _RAW_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", document.decode()).encode()
+
+
+def print_json(document: bytes) -> None:
+    """Write a `--json` document to standard output, as UTF-8 in any locale."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(inert_json(document.rstrip()) + b"\n")

@@ -37,11 +37,11 @@ def command(suite: Path | None, as_json: bool) -> int:
     failed = list(dict.fromkeys(check.name for check in doctor.checks if check.status == "fail"))
     code = int(bool(failed))
     if as_json:
-        from ..reports.escaping import inert_json
+        from ..safetext import print_json
 
         checks = msgspec.to_builtins(doctor.checks)
         document = json.dumps({"version": 1, "ok": not failed, "exitCode": code, "checks": checks}, indent=2)
-        print(inert_json(document.encode()).decode())
+        print_json(document.encode())
         return code
     screen.line()
     if not failed:

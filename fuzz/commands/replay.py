@@ -23,7 +23,7 @@ from ..builtin.sweep import remake
 from ..campaign import Campaign
 from ..interrupts import run_interruptibly
 from ..providers import Choice
-from ..safetext import for_terminal
+from ..safetext import for_terminal, print_json
 from ..session import UNSAFE_WARNING
 from ..settings import Settings
 from .options import json_option, judging_options, suite_option, take_conditions
@@ -65,10 +65,8 @@ def command(ids: tuple[str, ...], suite: Path | None, as_json: bool, from_stdin:
     statuses = {row.status for row in rows}
     code = 2 if "still-open" in statuses else 0 if statuses == {"fixed"} else 1
     if as_json:
-        print(
-            msgspec.json.format(
-                msgspec.json.encode({"version": 1, "exitCode": code, "results": rows})
-            ).decode()
+        print_json(
+            msgspec.json.format(msgspec.json.encode({"version": 1, "exitCode": code, "results": rows}))
         )
         return code
     for row, defeat in zip(rows, defeats, strict=True):

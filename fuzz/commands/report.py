@@ -22,15 +22,9 @@ def command(path: Path, reports: tuple[str, ...], as_json: bool) -> int:
 
     It needs no repository and runs no gate. It exits as that run did.
     """
-    from ..reports.files import parse_requests, write_reports
+    from ..reports.files import parse_requests
     from ..reports.saved import load_result
     from .run import present
 
     requests = parse_requests(reports, as_json=as_json, inputs=[path])
-    result = load_result(path)
-    if not any(request.is_stdout for request in requests):
-        return present(result, requests, as_json=as_json)
-    problems = write_reports(result, requests)
-    for problem in problems:
-        click.echo(f"gate-fuzzing: {problem}", err=True)
-    return result.exit_code or int(bool(problems))
+    return present(load_result(path), requests, as_json=as_json)

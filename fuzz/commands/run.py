@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...suites.errors import UserError
+from ..safetext import for_terminal, print_json
 from . import COMMANDS
 from .options import Command, F, json_option, judging_options, suite_option, take_conditions
 
@@ -172,8 +173,8 @@ def fuzz(project: "Project", settings: "Settings", flags: dict[str, Any]) -> int
         return 0
     from ..reports.files import parse_requests
 
-    requests = parse_requests(flags["reports"])
     given = [settings.candidates] if settings.candidates else []
+    requests = parse_requests(flags["reports"], as_json=flags["as_json"], inputs=[project.suite_file, *given])
     project.require_clean(also=[*given, *(request.path for request in requests)])
     return present(search(project, settings, flags), requests, as_json=flags["as_json"])
 
@@ -197,17 +198,14 @@ def present(result: "Result", requests: "list[Request]", *, as_json: bool) -> in
 
     problems = write_reports(result, requests)
     if as_json:
-        sys.stdout.flush()
-        sys.stdout.buffer.write(result.to_json())
-        if result.summary == "inconclusive":
-            from ..safetext import for_terminal
-
-            reasons = "".join(f"\n  - {reason}" for reason in result.reasons)
-            print(for_terminal(f"WARNING: INCONCLUSIVE, not clean:{reasons}"), file=sys.stderr)
-    else:
+        print_json(result.to_json())
+    if not as_json and not any(request.is_stdout for request in requests):
         from ..reports.text import print_result
 
         print_result(result)
+    elif result.summary == "inconclusive":
+        reasons = "".join(f"\n  - {reason}" for reason in result.reasons)
+        print(for_terminal(f"WARNING: INCONCLUSIVE, not clean:{reasons}"), file=sys.stderr)
     for problem in problems:
         print(f"gate-fuzzing: {problem}", file=sys.stderr)
     return result.exit_code or int(bool(problems))

@@ -11,7 +11,6 @@ _PUNCTUATION = re.compile(r"[\\`*{}\[\]<>#!|~&]|(?<![^\W_])_|_(?![^\W_])|^[-+=]"
 # GitHub makes links, mentions, emoji and maths of these after parsing, so a backslash does not stop it.
 _LIVE = re.compile(r"[@$]|://|www\.|#\d|GH-\d|:[\w+-]+:|(?:mailto|xmpp):", re.I)
 _WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*:):|(#)#(?=\w*\[)", re.M)
-_RAW_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]|(?<=#)#(?=\\w*\\[)")
 
 
 def markdown(text: str) -> str:
@@ -58,11 +57,6 @@ def xml_characters(text: str) -> str:
 def inert_markup(document: str) -> str:
     """The same HTML or XML, which a CI runner will not obey if it is printed."""
     return _WORKFLOW_COMMAND.sub(lambda found: f"{found[1]}&#58;" if found[1] else "#&#35;", document)
-
-
-def inert_json(document: bytes) -> bytes:
-    """The same JSON, which neither a terminal nor a CI runner will obey if it is printed."""
-    return _RAW_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", document.decode()).encode()
 
 
 def _backslashed(text: str) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...suites.errors import UserError
+from ..safetext import inert_json
 
 if TYPE_CHECKING:
     from ..result import Result
@@ -69,8 +70,6 @@ def write_reports(result: "Result", requests: Sequence[Request]) -> list[str]:
 
 def render(result: "Result", name: str) -> bytes:
     if name == "json":
-        from .escaping import inert_json
-
         return inert_json(result.to_json())
     text: str = importlib.import_module(f".{name}", __package__).render(result)
     return text.encode(errors="backslashreplace")

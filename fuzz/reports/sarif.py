@@ -11,9 +11,8 @@ from ...defeats.advice import advice_for
 from ...suites.model import DEFAULT_PATH
 from ...witnesses.candidate import STRATEGIES
 from ..result import Finding, Result
-from ..safetext import visible
+from ..safetext import inert_json, visible
 from . import words
-from .escaping import inert_json
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {"dead-gate": "error", "blind-spot": "error", "escape-hatch": "warning"}

@@ -127,6 +127,14 @@ def test_a_plain_label_means_a_dead_gate_only_if_the_gate_is_dead(tmp_path):
     ]
 
 
+def test_what_a_candidate_wrote_stays_text_on_standard_output(tmp_path):
+    repo = project(tmp_path / "repo", gate("true"))
+    done = run_given(repo, [change({"db/a": "##[error]boom \x9b31m\n"})])
+    assert "##[error]boom \x9b" in done.json["defeats"][0]["diff"]
+    assert not any(text in done.stdout + done.stderr for text in ("##[", "\x9b"))
+    assert repo.cli("--candidates", "../candidates.json", "--report", "sarif=-").json["version"] == "2.1.0"
+
+
 def test_a_given_defeat_is_shrunk(tmp_path):
     padded = change({"db/001.sql": None, "README.md": "noise", "a.txt": "noise"}, setup=[["git", "status"]])
     (defeat,) = run_given(project(tmp_path / "repo", gate(MISSES_DELETIONS)), [padded]).json["defeats"]
