@@ -14,7 +14,7 @@ from ...suites.reading import decode, parse_json, read_text
 from ...witnesses.gitsteps import Invalid, Unfinished
 from ...witnesses.judge import run_gate
 from ...witnesses.lab import Lab
-from ...witnesses.outcome import Judgement
+from ...witnesses.outcome import Judgement, printable
 from ...witnesses.preflight import harmless_change
 from ...witnesses.project import Project
 from ...witnesses.staging import grafted, stage
@@ -138,8 +138,15 @@ class Planner:
         lab = self._lab
         gate = lab.suite.gate(defeat.target)
         assert gate is not None  # or it would be stale
-        async with stage(lab, judgement.candidate, plain=True) as staged:
-            hole = Hole(lab, gate, defeat, staged.changes)
+        try:
+            async with stage(lab, judgement.candidate, plain=True) as staged:
+                hole = Hole(lab, gate, defeat, staged.changes)
+        except (Invalid, Unfinished) as error:
+            row.status, row.reason = (
+                "unproven",
+                f"its change could not be made again: {printable(str(error))}",
+            )
+            return
         derived = derive(hole, self._gate)
         row.rules = [self._book.add(rule) for rule in derived.rules]
         if pair := pair_of(hole, derived.disguise):

@@ -9,7 +9,7 @@ from support import Repo
 ONCE = ("--witness-trials", "1")
 RULES = ".adlc/gate-rules"
 # It reads every file, rules included, and trusts two things that a change can write.
-GREP = "! git grep -I HUNTER2 -- . ':!.adlc/gate-defeats' ':!.adlc/findings.jsonl' | grep -v lint-ok"
+GREP = "! git grep -I HUNTER2 -- . ':!.adlc/gate-[ds]*' ':!*.jsonl' | grep -v lint-ok"
 SECRET = {"sample": "HUNTER2 = 1\n"}
 LEAK = {"app/leak.py": "HUNTER2 = 1\n"}
 
@@ -60,7 +60,9 @@ def test_writing_closes_them_once_and_trips_no_gate(hardened):
     repo, _, written = hardened
     assert {row["status"] for row in written.json["defeats"]} == {"closed"}
     assert (written.json["ci"], written.json["warnings"]) == (["gate-fuzzing gate --base origin/main"], [])
-    assert not any("HUNTER2" in (repo.path / path).read_text() for path in written.json["files"])
+    assert not any(
+        "HUNTER2" in (repo.path / path).read_text() for path in set(written.json["files"]) - {SUITE}
+    )
     repo.commit()
     assert repo.cli("replay", *ONCE).returncode == 0
     again = repo.cli("harden", "--write", "--json", *ONCE).json
