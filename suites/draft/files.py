@@ -76,6 +76,8 @@ def _parser_of(path: str) -> Callable[[str], Any]:
     if path.endswith((".yml", ".yaml")):
         # Every scalar stays text: `on` is a key and 3.10 is a version.
         return lambda text: yaml.load(text, yaml.BaseLoader)
+    if posixpath.basename(path) == "package.json":
+        return json.loads
     return _loose_json if path.endswith((".json", ".c8rc", ".nycrc")) else _ini
 
 

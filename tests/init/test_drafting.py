@@ -313,10 +313,14 @@ def test_files_saved_on_windows(encoding):
     assert usable({path: text.replace("\n", "\r\n").encode(encoding)}) == [["ruff", "check", "."], ["pytest"]]
 
 
-def test_a_broken_file_is_reported_and_the_rest_is_read():
-    files = Files(Commit({".github/workflows/ci.yml": "on: [", "pyproject.toml": "[tool.mypy]"}))
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [(".github/workflows/ci.yml", "on: ["), ("package.json", '{"scripts": {"test": "jest"},}')],
+)
+def test_a_broken_file_is_reported_and_the_rest_is_read(path, text):
+    files = Files(Commit({path: text, "pyproject.toml": "[tool.mypy]"}))
     assert [one.name for one in propose(files, "main")] == ["mypy"]
-    assert list(files.problems) == [".github/workflows/ci.yml"]
+    assert list(files.problems) == [path]
 
 
 KEYS = "jobs steps run uses with env strategy matrix include if shell defaults scripts test repos hooks id"

@@ -124,6 +124,15 @@ def test_a_build_that_the_tests_need_is_prepared(init):
     assert said["next"] == "gate-fuzzing"
 
 
+def test_a_build_that_is_a_gate_too_keeps_its_claim(init):
+    settings = {"compilerOptions": {"outDir": "built", "lib": ["es5"], "types": []}, "include": ["src"]}
+    test = 'require("node:assert").equal(require("../built/a.js").a, 1);\n'
+    files = {".gitignore": "built/\n", "tsconfig.json": settings, "src/a.ts": "export const a = 1;\n"}
+    said = init(files | {"test/a.test.js": test} | ci("tsc --skipLibCheck", "node --test"))
+    assert said["suite"]["prepare"] == [["bash", "-ec", "(tsc --skipLibCheck) || true"]]
+    assert claims(said) == {"tsc": ["forbidden-content"], "node-test": ["test-integrity"]}
+
+
 def test_hand_written_gates(init):
     changelog = "git diff --name-only origin/main...HEAD | grep -q CHANGELOG.md"
     gates = init(PLAIN | ci(FROZEN, changelog, "! grep -rn TODO app"))["suite"]["gates"]
