@@ -28,7 +28,7 @@ _IN_PROSE = re.compile(
     r"(?P<comment>^[ \t]{0,99}(?://|/\*|#)[ \t]{0,9}[\[{])"
     r'|(?P<list>\[\s{0,200})?(?P<object>\{)\s{0,200}"'
     rf"|(?P<stray>(?:claimKind\\?[\"'\u201d]|[\"'{{,]\s{{0,99}}claimKind)\s{{0,9}}:|{_KEY.pattern})"
-    r"|(?P<cut>(?:```jsonl?|[\[{])[\s{]{0,200}\Z)",
+    r"|(?P<cut>(?:```jsonl?|[\[{])\s{0,200}+(?:\{\s{0,200}+)?\Z)",
     re.M,
 )
 _CUT_SHORT = "the file ends in the middle of its JSON. Paste the whole of it, or remove the unfinished part."

@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from ...suites.globs import matcher
+from ...suites.globs import matcher, normalise
 from ...suites.model import CLAIM_OPTIONS, Gate, Options
 from ...suites.sources import Source, program_words, simple_commands
 from .disclosure import Disclosure
@@ -14,6 +14,7 @@ from .wording import clipped, fenced, one_line, words
 
 _SMALLEST_CUT = 400
 _MOST_FILES = 12
+_MOST_PATHS = 400
 _SHARED_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "package.json")
 _NO_SAMPLE = re.compile(
     r"(^|/)(\.env[^/]*|id_[a-z0-9]+|[^/]*[.-]lock(\.\w+)?|[^/]*\.(pem|key|min\.js|svg|map))$"
@@ -46,22 +47,21 @@ def options_text(options: Options) -> str:
 def describe(disclosure: Disclosure, gate: Gate, claims: Sequence[str], size: int) -> str:
     """About `size` characters: the source first, then docs and settings, then the surface."""
     source = disclosure.source(gate.run, gate.folder)
-    baseline = disclosure.baseline
-    surface = [path for path in baseline if gate.guards(path) and not disclosure.hides(path)]
+    surface = _matching(disclosure, gate.surface)
     folder = "" if gate.folder == "." else f", run in {gate.folder}"
     parts = [
         f"# Gate `{gate.name}`",
         *(claim_text(gate, claim) for claim in claims),
         f"Surface: {_json(gate.surface)}",
         f"Command{folder}: {clipped(_json(gate.run), max(size // 2, 2000))}",
-        _listing(_spread(surface), size // 12),
+        _listing(surface, size // 12),
     ]
     shelf = Shelf(disclosure, size - sum(map(len, parts)))
     shelf.add("Source", source.scripts, share=0.7)
     shelf.add_files("Docs", docs_of(disclosure, gate), share=0.45)
     shelf.add_files("Read by the gate", _settings(disclosure, gate, source), share=0.4)
-    companions = matcher(glob for claim in claims for glob in gate.options(claim).requires)
-    shelf.add_files("Companion", filter(companions, baseline), share=0.25)
+    companions = [glob for claim in claims for glob in gate.options(claim).requires]
+    shelf.add_files("Companion", _matching(disclosure, companions), share=0.25)
     samples = _samples(disclosure, surface)
     if any(claim.startswith("test-") for claim in claims):
         shelf.add_files("On the surface", samples[:3], share=0.55)
@@ -82,8 +82,18 @@ def other_gates(disclosure: Disclosure, shown: Sequence[Gate], size: int) -> str
     return "# Other gates, which must pass too\n" + clipped("\n".join(rows), size) if rows else ""
 
 
-def docs_of(disclosure: Disclosure, gate: Gate) -> Iterator[str]:
-    return filter(matcher(gate.docs), disclosure.baseline if gate.docs else ())
+def docs_of(disclosure: Disclosure, gate: Gate) -> list[str]:
+    return _matching(disclosure, gate.docs)
+
+
+def _matching(disclosure: Disclosure, globs: Sequence[str]) -> list[str]:
+    """Some of the paths that match, spread over folders. A prefix is quicker to test than a glob."""
+    prefixes = tuple(
+        re.split(r"[*?\[{\\/]", normalise(glob))[0] for glob in globs if not glob.startswith("!")
+    )
+    near = _spread(path for path in disclosure.baseline if path.startswith(prefixes))
+    found = (path for path in filter(matcher(globs), near) if not disclosure.hides(path))
+    return list(itertools.islice(found, _MOST_PATHS))
 
 
 class Shelf:
@@ -116,7 +126,7 @@ class Shelf:
 def _listing(paths: Sequence[str], size: int) -> str:
     lengths = itertools.accumulate(len(path) + 4 for path in paths)
     count = sum(1 for _ in itertools.takewhile(lambda length: length <= size, lengths))
-    more = f" and {len(paths) - count} more" if count < len(paths) else ""
+    more = " and more" if count < len(paths) or count == _MOST_PATHS else ""
     return f"Files on the surface: {_json(sorted(paths[:count]))}{more}"
 
 
