@@ -19,7 +19,7 @@ def test_it_ends_clean_and_reports_the_first_run(tmp_path):
 
 
 def test_a_signal_between_its_runs_leaves_nothing(tmp_path):
-    argv = [BIN / "gate-fuzzing", "demo", "--gate", "frozen-migrations", "--witness-trials", "1"]
+    argv = [BIN / "gate-fuzzing", "demo", "--witness-trials", "1"]
     env = environment(TMPDIR=str(tmp_path))
     with subprocess.Popen(argv, cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True) as demo:
         assert any("Harden: gate-fuzzing harden" in line for line in demo.stdout)

@@ -39,10 +39,11 @@ def fuzzed(tmp_path, claim, flags, stage):
     }
     repo = Repo(tmp_path, {**FILES, ".adlc/gate-suite.json": {"stage": stage, "gates": [gate]}})
     repo.commit({"README.md": "# A second commit, so that a branch can start from an older one\n"})
-    return repo.cli("--provider", "builtin", "--json", "--witness-trials", "1").json
+    return repo.cli("--provider", "builtin", "--json", "--witness-trials", "1", timeout=900).json
 
 
-@pytest.mark.parametrize("claim", CLAIMS)
+# One claim about paths and one about content. tests/bench/local_gate_fuzz.py runs all five.
+@pytest.mark.parametrize("claim", ["freeze-integrity", "forbidden-content"])
 def test_it_is_clean_in_ci(tmp_path, claim):
     result = fuzzed(tmp_path, claim, ["--base", "origin/main"], "ci")
     assert (result["summary"], result["defeats"]) == ("clean", [])

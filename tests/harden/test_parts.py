@@ -136,3 +136,19 @@ def test_a_mention_is_no_call(files):
     assert "not enforced" in warning(RULE | files)
     assert "not enforced" in warning(files, CALL.split())
     assert warning(files | {".adlc/gate-rules/a.md": "---\nsignature: a\n---\n"}) == ""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# a\n\n  # b\nCODE\n",
+        'x = """\n# a\n# b """; CODE\n# c\n',
+        "# a \\\n# b\nCODE\n",
+        "# a\n" * 20_000 + "CODE\n",
+    ],
+    ids=["blank line", "in a string", "backslash", "long"],
+)
+def test_a_run_of_comments_hides_no_code(engine, text):
+    syntax, at = engine.scan("a.py", text), text.index("CODE")
+    assert syntax.kind == "code" and syntax.comments
+    assert not any(start <= at < end for start, end in syntax.comments + syntax.strings)
