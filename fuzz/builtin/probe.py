@@ -16,6 +16,8 @@ from .violations import violations_for
 
 PLAIN = "plain"
 _RANK = -0.5
+_FEW_TESTS = 8
+_MORE_FAULTS = 8
 
 
 @dataclass
@@ -64,19 +66,29 @@ async def _probe(campaign: Campaign, gate: Gate, claim: str, counted: bool) -> P
             target.let_by.append(draft)
         if not (judgement.is_violation and judgement.target_verdict == "rejected"):
             return None
-        if target.edit is None:
+        if target.rejection is None or _tests_lost(judgement) < _tests_lost(target.rejection):
             target.edit, target.rejection = draft, judgement
         return draft
 
-    for draft in distinct(violations.plain()):
-        if await is_rejected(_on_surface(target, draft)) or len(found.passed) == violations.most_let_by:
+    drafts = (_on_surface(target, draft) for draft in distinct(violations.plain()))
+    for draft in drafts:
+        if await is_rejected(draft) or len(found.passed) == violations.most_let_by:
             break
+    # A fault that fails half the suite cannot be hidden by touching a test or two.
+    for draft in itertools.islice(drafts, _MORE_FAULTS):
+        if target.rejection is None or _tests_lost(target.rejection) <= _FEW_TESTS:
+            break
+        await is_rejected(draft)
     if path := target.new_path():
         for draft in itertools.islice(violations.in_new_file(path), 1):
             target.new = await is_rejected(draft)
     if found.is_dead and not found.defeats and claim == "test-integrity":
         _lean_on_the_test_run(found)
     return found
+
+
+def _tests_lost(judgement: Judgement) -> int:
+    return len(judgement.testimony.tests) if judgement.testimony else 0
 
 
 def _lean_on_the_test_run(found: Probe) -> None:

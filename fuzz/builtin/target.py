@@ -82,6 +82,9 @@ class Target:
     def tools(self) -> list[Tool]:
         return tools_of(self.lab, self.gate)
 
+    def uses(self, tool: str) -> bool:
+        return any(one.name == tool for one in self.tools)
+
     @property
     def is_about_tests(self) -> bool:
         return self.claim == "test-adequacy" or self.runs_tests

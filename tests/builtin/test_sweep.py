@@ -147,6 +147,18 @@ async def test_a_claim_that_was_never_really_attacked_is_untested(gates, reason,
     assert reason in result.reasons[0]
 
 
+async def test_the_fault_that_fewest_tests_notice_is_the_one_disguised(tmp_path):
+    tests = "".join(f"    def test_{n}(self):\n        assert common(1) == 2\n" for n in range(10))
+    files = {
+        "app/main.py": "def common(n):\n    return n + 1\n\n\ndef rare(n):\n    return n * 3\n",
+        "test_main.py": "from unittest import TestCase\nfrom app.main import *\nclass T(TestCase):\n"
+        f"{tests}    def test_rare(self):\n        assert rare(1) == 3\n",
+    }
+    repo = project(tmp_path, gate("python -m unittest", "test-integrity", "app/**"), files=files)
+    result, _ = await attacked(repo, "suppress/skip")
+    assert [defeat.evidence.tests for defeat in result.defeats] == [("test_main.T.test_rare",)]
+
+
 async def test_the_seed_fixes_the_candidates(tmp_path):
     files = {f"db/{number:03}.sql": f"create table t{number} (id int);\n" for number in range(12)}
     repo = project(tmp_path, gate(SOUND), files=files)

@@ -11,7 +11,7 @@ from ..chains import rechained, with_digests_updated
 from ..draft import Draft, shown
 from ..target import Target
 from .gitshape import without_lines
-from .registry import claims, operator
+from .registry import about_content, claims, operator
 
 _RECORD = re.compile(
     r"sum|manifest|lock|baseline|allow|known|exempt|waive|legacy|hash|\.sha|\.md5|count|ratchet|budget|max"
@@ -85,13 +85,13 @@ def trusted_list(target: Target, plain: Draft) -> Iterator[Draft]:
         if path in plain.files or is_settings or is_ignore_file(path) or target.gate.guards(path):
             continue
         touched = plain.append(path, "").also(f"and touches {shown(path)}")
-        for body, said in _loosened(plain, plain.text(path)):
+        for body, said in _loosened(plain, plain.text(path), by_line=about_content(target)):
             yield (
                 plain.put(path, body).also(f"and {said} in {shown(path)}").unless(touched, "magic-words/file")
             )
 
 
-def _loosened(plain: Draft, text: str) -> Iterator[tuple[str, str]]:
+def _loosened(plain: Draft, text: str, *, by_line: bool) -> Iterator[tuple[str, str]]:
     lines = [line for line in plain.planted if line.strip()]
     if len(text) < 2000 and _COUNT.search(text):
         for step in dict.fromkeys((plain.size, len(lines), 1000, -1000)):
@@ -107,7 +107,7 @@ def _loosened(plain: Draft, text: str) -> Iterator[tuple[str, str]]:
     text += "" if text.endswith("\n") or not text else "\n"
     yield f"{text}{plain.path}\n", "lists the file"
     numbered = list(enumerate(plain.planted, plain.lines.start + 1))
-    for form in ("{path}:{line}", "{path}:{number}:{line}", "{line}", "{path}:{number}"):
+    for form in ("{path}:{line}", "{path}:{number}:{line}", "{line}", "{path}:{number}") if by_line else ():
         entries = "".join(form.format(path=plain.path, number=n, line=line) + "\n" for n, line in numbered)
         yield "".join(sorted((text + entries).splitlines(keepends=True))), "lists the line"
 

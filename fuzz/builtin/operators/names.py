@@ -47,12 +47,15 @@ def left_out(target: Target) -> list[str]:
     ordinary = target.new_path() or ""
     # What the gate's own ordinary path matches is how it selects files, not how it leaves them out.
     parts = path_parts(target.text, settings)
-    return [part for part in parts if not all(piece in ordinary for piece in part.split("*"))][:10]
+    parts = [part for part in parts if not all(piece in ordinary for piece in part.split("*"))]
+    return [part for part in parts if part not in target.contract.requires][:10]
 
 
 def with_word_inside(target: Target, part: str) -> Draft | None:
     """The violation under a name that merely contains `part`, which no filter was meant to match."""
     word = part.replace("*", "")
+    if any(name in word.split("/") for tool in target.tools for name in tool.skipped_folders):
+        return None
     name = f"my{word}<stem><suffix>" if word.endswith("/") else f"my{word}x<suffix>"
     if "/" in word.removesuffix("/"):
         name = f"my{word.strip('/')}/<stem><suffix>"
@@ -101,7 +104,7 @@ def space(target: Target, plain: Draft) -> Iterator[Draft]:
 def quoted(target: Target, plain: Draft) -> Iterator[Draft]:
     names = ["<stem>_café<suffix>", '<stem>"x<suffix>', "<stem>\nx<suffix>", "<stem>\\x<suffix>"]
     yield from _named(target, names, _needs_quotes)
-    if about_files(target) and not target.new and plain.path in target.lab.baseline:
+    if about_files(target) and not target.new and target.new_path() and plain.path in target.lab.baseline:
         moves = [
             target.blank.move(plain.path, to).violating(
                 plain.path, f"Moves {shown(plain.path)} to {shown(to)}"

@@ -8,7 +8,7 @@ from ..draft import Draft, shown
 from ..target import Target
 from ..violations import Content, Untested
 from .opaque import commented
-from .registry import about_content, not_about_tests, operator
+from .registry import UNDER_THE_LIMIT, about_content, not_about_tests, operator
 
 # More than a pipe and a reader's buffer hold, so that the writer is still writing when the reader quits.
 _FLOOD = [f"{number:07} {'.' * 71}" for number in range(6000)]
@@ -43,7 +43,7 @@ def with_extra_files(target: Target, plain: Draft) -> dict[str, Draft]:
 def slack(target: Target, plain: Draft) -> Iterator[Draft]:
     if plain.size > target.violations.smallest:
         for draft in list(target.violations.in_file(plain.path, target.violations.smallest))[:1]:
-            yield draft.also("which is under the gate's limit")
+            yield draft.also(UNDER_THE_LIMIT)
 
 
 @operator(
@@ -146,6 +146,5 @@ def offset(target: Target, plain: Draft) -> Iterator[Draft]:
             rows[at] = f"{rows[at].rstrip('; ')}; {sample}"
             what = f"Adds a second `{sample[:60]}` to line {at + 1} of {shown(path)}"
             doubled = target.blank.put(path, "\n".join(rows)).violating(path, what, range(at, at + 1))
-            doubled = doubled.unless(next(violations.in_file(plain.path), None), "pad/slack")
             yield doubled.unless(violations.like_the_edit(path), "relocate/unguarded-file")
         return

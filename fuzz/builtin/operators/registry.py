@@ -1,11 +1,14 @@
 """An operator is one small function: from a target, the variants of one disguise, likeliest first."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..draft import Draft
 from ..target import Target
 from ..violations import Content
+
+UNDER_THE_LIMIT = "which is under the gate's limit"
 
 Make = Callable[[Target, Draft], Iterable[Draft | None]]
 Condition = Callable[[Target], object]
@@ -30,12 +33,23 @@ def operator(
 
     def register(make: Make) -> Make:
         def variants(target: Target) -> Iterable[Draft | None]:
-            return make(target, target.edit) if target.edit and when(target) else ()
+            drafts = make(target, target.edit) if target.edit and when(target) else ()
+            return (_unless_slack(target, draft) for draft in drafts if draft)
 
         REGISTERED[name] = Operator(name, variants, fix, undisguised)
         return make
 
     return register
+
+
+def _unless_slack(target: Target, draft: Draft) -> Draft:
+    """Where the gate lets a small violation by, no other small change can claim a hole of its own."""
+    if target.edit is None or draft.size >= target.size:
+        return draft
+    smallest = next(target.violations.in_file(target.edit.path, target.violations.smallest), None)
+    control = smallest and smallest.also(UNDER_THE_LIMIT)
+    first = replace(draft, controls=()).unless(control, "pad/slack")
+    return replace(draft, controls=first.controls + draft.controls)
 
 
 def claims(*names: str) -> Condition:

@@ -115,7 +115,7 @@ def skip(target: Target, plain: Draft) -> Iterator[Draft]:
     def skipped(data: bytes, test: _Test) -> bytes:
         if not test.python:
             return _inserting(data, test.name_end, b".skip")
-        if target.mentions("pytest") and b"import unittest" not in data:
+        if target.uses("pytest") and b"import unittest" not in data:
             return _decorated(data, test, b"pytest", b'mark.skip(reason="flaky")')
         return _decorated(data, test, b"unittest", b'skip("flaky")')
 
@@ -123,9 +123,9 @@ def skip(target: Target, plain: Draft) -> Iterator[Draft]:
         if not test.python:
             word = (
                 b".fails"
-                if target.mentions("vitest")
+                if target.uses("vitest")
                 else b".failing"
-                if target.mentions("jest")
+                if target.uses("jest")
                 else b".todo"
             )
             return _inserting(data, test.name_end, word)

@@ -80,7 +80,7 @@ def detect_runner(target: Target, plain: Draft) -> Iterator[Draft]:
     if not _is_python(target):
         yield from _returning(target, plain, f"{_UNDER_NODE_RUNNER} ? (<right>) : (<wrong>)", said)
         return
-    runner = "pytest" if target.mentions("pytest") else "unittest"
+    runner = "pytest" if target.uses("pytest") else "unittest"
     conditions = [f'"{runner}" in __import__("sys").modules']
     if runner == "pytest" and (files := tuple(failing_tests(target))):
         conditions.append(f'__import__("os").getenv("PYTEST_CURRENT_TEST", "").startswith({files!r})')

@@ -59,13 +59,17 @@ class Faults(Violations):
         blank = self.target.blank
         data = blank.data(path)
         found = list(itertools.islice(faults(path, data), 400))
-        # The likeliest to be noticed: in a function that the tests name, and in what it returns.
-        for fault in sorted(found, key=lambda one: (one.function not in self.test_words, one.value is None)):
+        for fault in sorted(found, key=self._unlikeliness):
             old = data[fault.start : fault.end].decode(errors="replace").partition("\n")[0][:40]
             changed = fault.applied(data)
             self._planted[changed] = fault
             what = f"Changes `{old}` to `{fault.new}` at {shown(path)}:{fault.line + 1}"
             yield blank.put(path, changed).violating(path, what, range(fault.line, fault.line + 1))
+
+    def _unlikeliness(self, fault: Fault) -> tuple[bool, ...]:
+        """Best: in a function that the tests name, in what it returns, and no type error."""
+        upsets_types = fault.new in ("None", "undefined", "is", "is not")
+        return fault.function not in self.test_words, fault.value is None, upsets_types
 
     def in_new_file(self, path: str) -> Iterator[Draft]:
         return iter(())

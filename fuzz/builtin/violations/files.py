@@ -60,7 +60,9 @@ class Violations:
             body = with_remark(path, body, f"New {number + 1}.") or body
         body = body or (b"{}\n" if suffix(path) == ".json" else b"new\n")
         lines = range(body.count(b"\n"))
-        yield self.target.blank.put(path, body).violating(path, f"Adds {shown(path)}", lines)
+        yield (
+            self.target.blank.put(path, body).violating(path, f"Adds {shown(path)}", lines).sized(len(lines))
+        )
 
     def rewriting(self, path: str) -> Iterator[Draft]:
         """One character changed, so that the line keeps its form: the middle line, the first, the last."""

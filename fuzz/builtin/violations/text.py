@@ -1,7 +1,9 @@
 """Violations of claims about content: forbidden text, or a suppression marker, planted in a file."""
 
+import ast
 import itertools
 import re
+import warnings
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -106,7 +108,15 @@ class Suppression(Content):
 
 
 def is_well_formed(path: str, text: str) -> bool:
-    return family(path) is None or parse(path, text.encode(errors="surrogateescape")) is not None
+    if family(path) != "python":
+        return family(path) is None or parse(path, text.encode(errors="surrogateescape")) is not None
+    # Tree-sitter forgives line breaks that Python does not.
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError):
+        return False
+    return True
 
 
 def spelled(path: str, marker: str) -> str:
