@@ -99,7 +99,7 @@ class Result(_Part, kw_only=True):
     warnings: list[str] = field(default_factory=list)
     exhaustive: bool = False
     stopped_by: str = "exhausted"
-    """exhausted, candidates, dry, maxRounds, budget, timeBudget, providers, canary, shards or interrupted."""
+    """exhausted, candidates, dry, maxRounds, budget, timeBudget, providers, shards or interrupted."""
     mode: Literal["search", "candidates"] = "search"
     policy: Policy = field(default_factory=Policy)
     adversaries: list[str] = field(default_factory=list)
