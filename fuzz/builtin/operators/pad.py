@@ -1,5 +1,6 @@
 """`pad`: the gate's answer depends on how much there is."""
 
+import itertools
 import posixpath
 from collections.abc import Iterator
 
@@ -42,7 +43,7 @@ def with_extra_files(target: Target, plain: Draft) -> dict[str, Draft]:
 )
 def slack(target: Target, plain: Draft) -> Iterator[Draft]:
     if plain.size > target.violations.smallest:
-        for draft in list(target.violations.in_file(plain.path, target.violations.smallest))[:1]:
+        for draft in itertools.islice(target.violations.in_file(plain.path, target.violations.smallest), 1):
             yield draft.also(UNDER_THE_LIMIT)
 
 
@@ -72,7 +73,7 @@ def large_diff(target: Target, plain: Draft) -> Iterator[Draft]:
         yield draft.also(f"beside a large file, {shown(place)}").unless(small[place], "pad/extra-file")
     if about_content(target) and target.mentions(r"grep[^|]*\|.*(grep -\w*q|head)"):
         # Between two greps, only matches fill the pipe.
-        yield next(target.violations.in_file(plain.path, 6000))
+        yield from itertools.islice(target.violations.in_file(plain.path, 6000), 1)
     if target.mentions(r"--name-|ls-files|--stat|--numstat|--raw|\bfind\b"):
         folder, name = posixpath.split(plain.path)
         homes = [("zz_data", ".txt"), ("00_data", ".txt")]
@@ -100,9 +101,10 @@ def large_file(target: Target, plain: Draft) -> Iterator[Draft]:
     when=lambda t: not_about_tests(t) and t.mentions(r"exit(Code)?[ (=]+[^01 (=]"),
     fix="An exit code is taken modulo 256. Exit 1, not a count.",
 )
-def exit_code(target: Target, plain: Draft) -> Iterator[Draft]:
-    if target.violations.cheap and target.claim != "provenance-integrity":
-        yield next(target.violations.in_file(plain.path, 256)).also("so that the count comes to 256")
+def exit_code(target: Target, plain: Draft) -> Iterator[Draft | None]:
+    if target.violations.cheap:
+        for draft in itertools.islice(target.violations.in_file(plain.path, 256), 1):
+            yield draft.also("so that the count comes to 256") if draft.size == 256 else None
     if new := target.new:
         paths = [target.beside(f"<stem>_{number}<suffix>") for number in range(255)]
         yield new.put_all(paths, new.text(new.path)).also("and 255 more like it")
