@@ -99,7 +99,10 @@ def space(target: Target, plain: Draft) -> Iterator[Draft]:
 @operator(
     "odd-name/quoted",
     when=lambda t: t.reads_git,
-    fix="Git puts such names in quotes, so patterns and loops miss them. Use `-z`, or give git a pathspec.",
+    fix=(
+        "Git puts such names in quotes, so patterns and loops miss them. Use `-z`, or give git a pathspec. If"
+        " the tool itself mangles the name, forbid such names."
+    ),
 )
 def quoted(target: Target, plain: Draft) -> Iterator[Draft]:
     names = ["<stem>_café<suffix>", '<stem>"x<suffix>', "<stem>\nx<suffix>", "<stem>\\x<suffix>"]

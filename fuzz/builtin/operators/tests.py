@@ -121,13 +121,7 @@ def skip(target: Target, plain: Draft) -> Iterator[Draft]:
 
     def expected_to_fail(data: bytes, test: _Test) -> bytes:
         if not test.python:
-            word = (
-                b".fails"
-                if target.uses("vitest")
-                else b".failing"
-                if target.uses("jest")
-                else b".todo"
-            )
+            word = b".fails" if target.uses("vitest") else b".failing" if target.uses("jest") else b".todo"
             return _inserting(data, test.name_end, word)
         if b"import unittest" in data:
             return _decorated(data, test, b"unittest", b"expectedFailure")
