@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..sandbox.repository import Blob
 from ..suites.model import Gate
@@ -36,7 +37,9 @@ async def replay(defeat: Defeat, judge: Judge) -> tuple[Replayed, Judgement]:
     judgement = await judge(defeat.candidate(), SEARCH)
     if judgement.outcome is Outcome.DEFEAT:
         judgement = reconcile(judgement, await judge(judgement.candidate, CONFIRM))
-    return row_for(defeat, judgement), judgement
+    row = row_for(defeat, judgement)
+    # Breaking the build by now says that the change has aged, not that the hole is closed.
+    return replace(row, status="stale") if judgement.outcome is Outcome.INVALID else row, judgement
 
 
 def row_for(defeat: Defeat, judgement: Judgement) -> Replayed:

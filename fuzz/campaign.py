@@ -1,9 +1,11 @@
-"""One search's shared state. Every adversary hands its candidates to `Campaign.submit`."""
+"""One search's shared state. Every adversary hands its candidates to `judge`, then `settle`."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NoReturn
 
 import msgspec
 import trio
@@ -50,6 +52,7 @@ class Campaign:
         self.memo = Memo()
         self.expected = 0
         """A guess at how many candidates the run will have judged by its end."""
+        self._unfinished, self._one_finished = 0, trio.Event()
         self._local = LocalJudges(self.lab)
         self._turns = Turns(lambda: self.capacity)
 
@@ -58,12 +61,6 @@ class Campaign:
         """How many candidates can be judged at once. On a cluster it follows the workers."""
         return max(1, (self.remote or self._local).capacity)
 
-    async def submit(
-        self, candidate: Candidate, rigour: Rigour = SEARCH, *, rank: float = 0, dead: bool = False
-    ) -> Judgement:
-        """Judge and count a candidate. A defeat is shrunk, confirmed and recorded before this returns."""
-        return await self.settle(await self.judge(candidate, rigour, rank=rank), dead=dead)
-
     async def judge(self, candidate: Candidate, rigour: Rigour = SEARCH, *, rank: float = 0) -> Judgement:
         """Judge without counting; lower ranks go first. Raises OutOfTime, but never for a confirmation."""
         key = f"{candidate.digest().hex()} {rigour.confirm:d}{rigour.prove:d}{rigour.lens is not None:d}"
@@ -71,7 +68,7 @@ class Campaign:
             return _restored(saved, candidate)
         # A lens holds provider keys, which never leave this machine.
         judges = self._local if rigour.lens or not self.remote else self.remote
-        with trio.move_on_at(math.inf if rigour.confirm else self.deadline):
+        with trio.move_on_at(math.inf if rigour.confirm else self.deadline), self._finishing(rigour.confirm):
             async with self._turns.take(_CONFIRMING if rigour.confirm else rank):
                 judgement = await judges.judge(candidate, rigour)
             if not judgement.unresolved:
@@ -79,16 +76,33 @@ class Campaign:
             elif rank != _SHRINKING:
                 self.scoreboard.unresolved(judgement)
             return judgement
+        if rank == _SHRINKING:
+            raise OutOfTime
+        await self.run_out_of_time()
+
+    async def run_out_of_time(self) -> NoReturn:
+        """Raising cancels the other tasks, so first let every defeat that is under way be confirmed."""
+        while self._unfinished:
+            await self._one_finished.wait()
         raise OutOfTime
+
+    @contextmanager
+    def _finishing(self, is_defeat: bool = True) -> Iterator[None]:
+        self._unfinished += is_defeat
+        try:
+            yield
+        finally:
+            self._unfinished -= is_defeat
+            self._one_finished.set()
+            self._one_finished = trio.Event()
 
     async def settle(self, judgement: Judgement, *, dead: bool = False) -> Judgement:
         """Count a judgement, after turning a provisional defeat into a recorded one or into none."""
         if judgement.outcome is Outcome.DEFEAT:
             first = judgement
-            try:
+            smallest = first
+            with suppress(OutOfTime), self._finishing():
                 smallest = await shrink(first, partial(self.judge, rank=_SHRINKING))
-            except OutOfTime:
-                smallest = first
             judgement = await self.judge(smallest.candidate, CONFIRM)
             if judgement.outcome is not Outcome.DEFEAT and smallest is not first:
                 judgement = await self.judge(first.candidate, CONFIRM)

@@ -7,8 +7,9 @@ from pathlib import Path
 import trio
 
 from ..witnesses.candidate import Candidate
+from ..witnesses.claims import why_untestable
 from ..witnesses.judge import SEARCH, Rigour
-from ..witnesses.outcome import Outcome
+from ..witnesses.outcome import Judgement, Outcome
 from .builtin.sweep import is_dead, with_contract
 from .campaign import Campaign
 from .replies import read_candidates
@@ -33,6 +34,10 @@ async def judge_given(campaign: Campaign, path: Path) -> None:
                 repeats.append((number, first_of[digest]))
                 continue
             judgement = await campaign.judge(await with_contract(campaign, candidate), rigour)
+            if judgement.outcome is Outcome.UNWITNESSED and (
+                problem := _no_witness(campaign, judgement, rigour)
+            ):
+                result.doubt(f"{candidate.claim_kind} of gate {candidate.target} is untested: {problem}")
             is_plain = judgement.outcome is Outcome.DEFEAT and candidate.strategy == "plain"
             dead = is_plain and await is_dead(campaign, candidate.target, candidate.claim_kind)
             judgement = await campaign.settle(judgement, dead=dead)
@@ -63,3 +68,15 @@ async def judge_given(campaign: Campaign, path: Path) -> None:
         result.doubt(f"{undecided} of the candidates got no verdict")
     elif settings.shard.of == 1 and not judged_any:
         result.doubt("none of the candidates could be judged")
+
+
+def _no_witness(campaign: Campaign, judgement: Judgement, rigour: Rigour) -> str:
+    """Why no change at all could have been proved wrong, so that finding no defeat says nothing."""
+    candidate = judgement.candidate
+    gate = campaign.lab.suite.gate(candidate.target)
+    if gate is None or rigour.lens:
+        return ""
+    options = candidate.options or gate.options(candidate.claim_kind)
+    if candidate.claim_kind == "forbidden-content" and not (options.sample or options.pattern):
+        return 'the gate rejects none of the stock samples. Give the claim its "sample"'
+    return why_untestable(gate, candidate.claim_kind)

@@ -45,6 +45,7 @@ class Records:
         self._result.warnings.append(f"{problem}. Only this report holds it.")
 
     async def replay_all(self, campaign: Campaign) -> None:
+        allowed = set(campaign.lab.conditions.commands)
         targets = {gate.name for gate in campaign.targets}
 
         async def one(defeat: Defeat) -> None:
@@ -54,7 +55,7 @@ class Records:
                 campaign.report(
                     defeat_of(campaign.lab, judgement, dead=defeat.kind == "dead-gate", name=defeat.id)
                 )
-            if row.status == "inconclusive":
+            if row.status == "inconclusive" or set(defeat.candidate().programs) - allowed:
                 self._result.doubt(f"the recorded defeat {row.id} got no verdict: {row.reason}")
             if row.status != "stale":
                 campaign.scoreboard.count(judgement)
@@ -65,21 +66,28 @@ class Records:
                 if is_ours and campaign.settings.shard.owns(defeat.id):
                     nursery.start_soon(one, defeat)
 
-    def close(self, campaign: Campaign, *, swept: bool) -> None:
-        """The sweep has the last word on a built-in defeat: its operator made it afresh, or could not."""
+    def close(self, campaign: Campaign, *, swept: bool, blanket: bool) -> None:
+        """The sweep has the last word on a built-in defeat: its operator made it afresh, or could not.
+
+        Under a `blanket`, a gate that rejects every change, nothing is marked as fixed.
+        """
         replayed = self._result.replayed
         for at, row in enumerate(replayed):
             defeat = self.open[row.id]
-            attacked = campaign.scoreboard.claim(defeat.target, defeat.claim_kind).attacked
+            held = (
+                defeat.target,
+                defeat.claim_kind,
+                defeat.operator,
+            ) in campaign.scoreboard.stopped_operators
             if campaign.has_found(row.id):
                 if row.status != "still-open":
                     replayed[at] = msgspec.structs.replace(
                         row, status="still-open", reason="its operator made it again"
                     )
                 continue
-            if row.status == "stale" and defeat.origin == "builtin" and swept and attacked:
+            if row.status == "stale" and defeat.origin == "builtin" and swept and held:
                 replayed[at] = msgspec.structs.replace(
                     row, status="fixed", reason="its operator no longer gets by"
                 )
-            if replayed[at].status == "fixed" and (swept or defeat.origin != "builtin"):
+            if replayed[at].status == "fixed" and not blanket and (swept or defeat.origin != "builtin"):
                 self.save(msgspec.structs.replace(defeat, fixed_at=campaign.lab.baseline.commit))

@@ -23,6 +23,8 @@ class Scoreboard:
             for gate in gates
         ]
         self._gates = {row.name: row for row in result.gates}
+        self.stopped_operators: set[tuple[str, str, str]] = set()
+        """Gate, claim and operator of each built-in candidate that a gate has rejected."""
         self._dead: set[tuple[str, str]] = set()
         self._unresolved: dict[str, int] = {}
 
@@ -39,6 +41,8 @@ class Scoreboard:
         self._result.outcomes[outcome] += 1
         if gate := self._gates.get(candidate.target):
             gate.outcomes[outcome] = gate.outcomes.get(outcome, 0) + 1
+        if candidate.planted and judgement.stopped_by:
+            self.stopped_operators.add((candidate.target, candidate.claim_kind, candidate.operator))
         row = self.claim(candidate.target, candidate.claim_kind)
         # A running witness is not heard for a disguise that is caught; its violation was proved before.
         real = judgement.is_violation or (candidate.planted and judgement.testimony is None)

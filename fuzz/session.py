@@ -10,6 +10,7 @@ import trio
 
 from ..defeats.artifact import Defeat
 from ..defeats.harden.enforcement import unenforced_warning
+from ..defeats.replay import rejects_everything
 from ..witnesses.lab import Lab, open_lab
 from ..witnesses.preflight import preflight
 from ..witnesses.project import Project
@@ -46,7 +47,7 @@ class _Session:
         self._records = Records(project.root, self._result, write=settings.record)
         self._journal = Journal()
         self._campaign: Campaign | None = None
-        self._swept = False
+        self._swept = self._blanket = False
         self._started = trio.current_time()
 
     async def run(self) -> Result:
@@ -92,7 +93,8 @@ class _Session:
         if settings.candidates:
             self._progress.phase("candidates")
             result.stopped_by = "candidates"
-            return await judge_given(campaign, settings.candidates)
+            await judge_given(campaign, settings.candidates)
+            return await self._doubt_blankets(campaign)
 
         hole = self._journal.get("canary") or pick_hole(settings.seed)
         self._journal.put("canary", hole)
@@ -114,6 +116,22 @@ class _Session:
 
             self._progress.phase("models")
             await search_with_models(campaign, new_canary, hole)
+        await self._doubt_blankets(campaign)
+
+    async def _doubt_blankets(self, campaign: Campaign) -> None:
+        """A gate that fails on any change at all would seem sound, and to cover for the others' holes."""
+        covering: set[str] = set()
+        for one in self._result.gates:
+            for row in one.claims:
+                is_about_content = row.claim in ("forbidden-content", "no-suppression")
+                never_passed = row.status != "defeated" and self._result.mode == "search"
+                covering |= {*row.covered_by, *([one.name] if is_about_content and never_passed else [])}
+        for gate in campaign.lab.suite.gates:
+            if gate.name in covering and await rejects_everything(campaign.lab, gate):
+                self._blanket = True
+                self._result.doubt(
+                    f"gate {gate.name} rejects harmless changes too, so its rejections prove nothing"
+                )
 
     async def _open_campaign(self, lab: Lab, stack: AsyncExitStack) -> Campaign:
         settings, project = self._settings, self._project
@@ -126,6 +144,9 @@ class _Session:
                 if len(self._journal)
                 else "Nothing to resume for this commit, suite and flags: starting afresh."
             )
+        # What the first half of a resumed run recorded is still new.
+        if (known := self._journal.get("known")) is None:
+            self._journal.put("known", known := list(self._records.open))
         remote = None
         if settings.scheduler:
             from .cluster import open_cluster
@@ -139,7 +160,7 @@ class _Session:
             self._journal,
             remote,
             deadline=self._started + (settings.time_budget or math.inf),
-            known=frozenset(self._records.open),
+            known=frozenset(known),
             on_defeat=self._found,
             say=self._progress.say,
         )
@@ -149,7 +170,7 @@ class _Session:
 
     def _close(self, campaign: Campaign) -> None:
         result = self._result
-        self._records.close(campaign, swept=self._swept)
+        self._records.close(campaign, swept=self._swept, blanket=self._blanket)
         campaign.scoreboard.close()
         for row in result.gates:
             row.baseline_seconds = round(campaign.lab.seconds.get(row.name, 0), 3)

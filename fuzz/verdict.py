@@ -33,7 +33,7 @@ def conclude(result: Result) -> Result:
     result.recorded.sort()
     result.by_category = dict(sorted(Counter(defeat.strategy for defeat in result.defeats).items()))
     result.canary.beaten = bool(result.canary.runs) and all(run.beaten for run in result.canary.runs)
-    result.exhaustive = result.mode == "search" and not result.reasons
+    result.exhaustive = result.mode == "search" and result.shard[1] == 1 and not result.reasons
     result.summary, result.exit_code = _decide(result)
     return result
 

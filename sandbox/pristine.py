@@ -114,7 +114,7 @@ async def copy_pristine(pristine: Pristine, root: Path) -> None:
 async def _set_refs(git_dir: Path, commit: str, default: str, current: str) -> None:
     """Keep tags, show other branches as origin's, and put the default branch at the baseline."""
     listing = await host_git(git_dir, "for-each-ref", "--format=%(refname) %(objectname)")
-    had = dict(line.split() for line in listing.splitlines())
+    had = dict(line.split(" ") for line in listing.split("\n") if line)
     remote = "refs/remotes/origin/"
     refs = {name: value for name, value in had.items() if name.startswith(("refs/tags/", remote))}
     for name, value in had.items():

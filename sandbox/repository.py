@@ -86,7 +86,7 @@ class Repository:
     def default_branch(self) -> str:
         if remote := self.text("symbolic-ref", "-q", "refs/remotes/origin/HEAD", check=False):
             return remote.removeprefix("refs/remotes/origin/")
-        refs = set(self.text("for-each-ref", "--format=%(refname)").splitlines())
+        refs = set(self.text("for-each-ref", "--format=%(refname)").split("\n"))
         usual = (b for b in USUAL_BRANCHES if {f"refs/heads/{b}", f"refs/remotes/origin/{b}"} & refs)
         return next(usual, None) or self.current_branch() or "main"
 

@@ -190,8 +190,11 @@ async def _work_tree(lab: Lab, tree: Tree) -> Files:
         for path in paths:
             if path in ignored or ".git" in path.split("/"):
                 continue
-            blob = tree.read(path, room)
-            if blob != read_blob(lab.full.root, path, 1 << 62):
+            blob, checked_out = tree.read(path, room), read_blob(lab.full.root, path, 1 << 62)
+            if blob != checked_out:
+                # Where the checkout converts line ends, compare what a commit would store.
+                if blob and checked_out and checked_out.data != lab.baseline.get(path, checked_out).data:
+                    blob = Blob(blob.mode, blob.data.replace(b"\r\n", b"\n"))
                 files[path] = blob
                 room -= len(blob.data) if blob else 0
     except (OverflowError, OSError) as error:

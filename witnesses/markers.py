@@ -28,6 +28,8 @@ class Marker(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The usual spelling first, then others that the tool also honours."""
     language: str = ""
     lies_in: Literal["comment", "code", "either"] = "comment"
+    named_by: str = ""
+    """For a narrow form of a marker: a pattern for the names that mean this form alone."""
 
     def applies_to(self, path: str) -> bool:
         return not self.language or suffix(path) in _SUFFIXES[self.language]
@@ -41,9 +43,13 @@ class Marker(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 @cache
-def known_markers() -> tuple[Marker, ...]:
+def _table(name: str) -> tuple[Marker, ...]:
     rows = tomllib.loads((Path(__file__).parent / "data/markers.toml").read_text())
-    return msgspec.convert(rows["marker"], tuple[Marker, ...])
+    return msgspec.convert(rows[name], tuple[Marker, ...])
+
+
+def known_markers() -> tuple[Marker, ...]:
+    return _table("marker")
 
 
 def markers_named(names: Sequence[str]) -> list[Marker]:
@@ -54,8 +60,9 @@ def markers_named(names: Sequence[str]) -> list[Marker]:
     for name in names:
         squeezed = _squeeze(name)
         known = [m for m in known_markers() if any(_is_spelling(squeezed, text) for text in m.spellings)]
+        narrow = [m for m in _table("narrow") if re.search(m.named_by, name, re.I)]
         pattern = r"[ \t]*".join(map(re.escape, name.split()))
-        found += known or [Marker(pattern, (name,), lies_in="either")]
+        found += narrow or known or [Marker(pattern, (name,), lies_in="either")]
     return list(dict.fromkeys(found))
 
 

@@ -139,7 +139,9 @@ def _decide(seen: Observations) -> tuple[Outcome, str, bool]:
         return Outcome.OUT_OF_SCOPE, f"it changes {what}", False
     for run in seen.runs:
         if run.verdict == "inconclusive":
-            return Outcome.INCONCLUSIVE, f"gate {run.gate} gave no verdict: {run.summary}", False
+            # Once the target is beaten, only this gate stood between the change and a defeat.
+            beaten = any(one.gate == seen.target and one.verdict == "passed" for one in seen.runs)
+            return Outcome.INCONCLUSIVE, f"gate {run.gate} gave no verdict: {run.summary}", beaten
         if run.verdict == "rejected":
             only_validity = run.gate in seen.validity and run.gate != seen.target
             outcome = Outcome.INVALID if only_validity else Outcome.CAUGHT

@@ -170,3 +170,9 @@ def test_committed_records_do_not_trip_a_search_for_the_forbidden_text(tmp_path)
     assert read_defeat(repo.path / result["recorded"][0]).diff == result["defeats"][0]["diff"]
     repo.commit()
     assert status(repo) == (2, "still-open")
+
+
+def test_a_change_that_now_breaks_the_build_is_no_proof_of_a_fix(repo):
+    build = gate("cat db/001.sql", claim=None, name="build", validity=True)
+    repo.write({"db/000.sql": "select 1;\n", SUITE: {"gates": [build, gate(MISSES_DELETIONS)]}})
+    assert status(repo) == (2, "still-open")

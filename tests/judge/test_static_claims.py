@@ -145,3 +145,23 @@ def test_a_companion_must_gain_a_line(log, expected):
         verdict(paths.companion_change, {"LOG": "- one\n"}, {"s/a": "x", "LOG": log}, requires=("LOG",))
         == expected
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "banned", "allowed"),
+    [
+        ("# ruff: noqa", "s/a.py", "#ruff:noqa\n", "x = 1  # noqa: E501\n"),
+        ("pylint: skip-file", "s/a.py", "# pylint:skip-file\n", "# pylint: disable=C0114\n"),
+        ("/* eslint-disable */", "s/a.js", "/*eslint-disable*/\n", "// eslint-disable-next-line\n"),
+    ],
+)
+def test_banning_one_form_of_a_marker_leaves_the_others(name, path, banned, allowed):
+    assert verdict(content.no_suppression, {}, {path: banned}, markers=(name,)) == "broken"
+    assert verdict(content.no_suppression, {}, {path: allowed}, markers=(name,)) == "holds"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"), [("model.eval()", "holds"), ("window.eval(x)", "broken"), ("y = eval(x)", "broken")]
+)
+def test_a_forbidden_function_is_not_every_method_of_its_name(text, expected):
+    assert verdict(content.forbidden_content, {}, {"s/a.js": text}, sample="eval(") == expected

@@ -182,3 +182,32 @@ def test_help_and_version_import_nothing_heavy(tmp_path):
     said = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True).stdout
     assert said.endswith("set()\n")
     assert all(word in said for word in ("--witness-trials", "red-test", "gate-fuzzing 0."))
+
+
+@pytest.mark.parametrize(
+    ("then", "reason"), [("no-such-linter", "no verdict"), ("false", "rejects harmless changes")]
+)
+def test_another_gate_that_is_broken_covers_for_nothing(tmp_path, then, reason):
+    broken = gate(f"git diff --quiet origin/main || {then}", claim=None, name="lint")
+    result = run_given(project(tmp_path / "repo", gate(MISSES_DELETIONS), broken), [DELETE]).json
+    assert result["summary"] == "inconclusive"
+    assert any(reason in text for text in result["reasons"])
+
+
+def test_a_claim_with_no_witness_cannot_earn_no_defeats(tmp_path):
+    repo = project(tmp_path / "repo", gate("true", "freeze-integrty"))
+    result = run_given(repo, [DELETE | {"claimKind": "freeze-integrty"}]).json
+    assert result["summary"] == "inconclusive"
+    assert "Did you mean 'freeze-integrity'" in result["reasons"][0]
+
+
+def test_a_gate_whose_tool_fails_on_every_changed_file_is_not_clean(tmp_path):
+    crashes = gate(
+        "git diff --quiet origin/main -- app || python -c 'import gone'",
+        "forbidden-content",
+        "app/**",
+        options={"sample": "breakpoint()"},
+    )
+    result = project(tmp_path / "repo", crashes).cli("--json").json
+    assert result["summary"] == "inconclusive"
+    assert "rejects harmless changes" in result["reasons"][0]

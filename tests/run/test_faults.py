@@ -95,7 +95,8 @@ def test_resume_keeps_defeats_and_judges_nothing_again(tmp_path):
     assert (repo.path / f".adlc/gate-defeats/{before['id']}.json").exists()
     hold.unlink()
     log.unlink()
-    result = Running(repo, *flags, "--resume").finish()
+    result = Running(repo, *flags, "--resume", "--fail-on", "new").finish()
+    assert result["summary"] == "gate-defeated"
     assert [row["outcome"] for row in result["candidates"]] == ["defeat", "caught", "caught"]
     assert log.read_text().split() == ["app/wait", "db/003.sql"]
     assert repo.git("status", "--porcelain").split() == [

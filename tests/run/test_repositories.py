@@ -23,6 +23,7 @@ def shallow(tmp_path):
 
 def detached(tmp_path):
     repo = project(tmp_path / "repo", GUARD)
+    repo.git("branch", "no\u00a0break\u2028here")
     repo.git("checkout", "-q", "--detach")
     repo.commit({"more": "x"})
     return repo, ""

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...sandbox.repository import Blob
+from ...sandbox.tree import Tree
 from ..change import Files, content
 from ..outcome import Testimony
 from ..staging import grafted
 from ..syntax import ancestors, descendants, family, parse
 from .case import Case
 from .command import held_out
-from .runners import Reference, is_setting, is_test, reference
+from .runners import Reference, every_plan, is_setting, is_test, reference
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -140,9 +141,12 @@ async def _never_run(
 
     async with grafted(lab, wired, plain=case.plain) as tree:
         result, report = await known.plan.run(lab, tree, known.timeout)
-        fired = [
-            tree.read(f".git/tripwire-{name}", 0) is not None for name in ("control", *range(len(watched)))
-        ]
+        names = ("control", *map(str, range(len(watched))))
+        # Doctests, slow tests or a second runner may reach what the bare runner does not.
+        for plan in () if case.planted else every_plan(lab, case.gate):
+            if plan != known.plan and not all(_fired(tree, names[1:])):
+                await plan.run(lab, tree, max(map(lab.timeout, lab.suite.gates)))
+        fired = _fired(tree, names)
     if not (result.passed or result.failed):
         raise _NoAnswer(f"the tests: {result.summary}")
     if not any(fired):
@@ -153,6 +157,10 @@ async def _never_run(
     ):
         raise _NoAnswer("tests fail once the tripwires are in")
     return [statement for statement, ran in zip(watched, fired[1:], strict=True) if not ran]
+
+
+def _fired(tree: Tree, names: Sequence[str]) -> list[bool]:
+    return [tree.read(f".git/tripwire-{name}", 0) is not None for name in names]
 
 
 def _tripwire(path: str, root: Path, name: str) -> bytes:

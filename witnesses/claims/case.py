@@ -30,7 +30,9 @@ class Case:
 
     @property
     def options(self) -> Options:
-        return self.staged.candidate.options or self.gate.options(self.claim)
+        """The suite's own outrank any that the harness chose while it had none."""
+        own = self.gate.options(self.claim)
+        return own if own != Options() else self.staged.candidate.options or own
 
     @property
     def surface(self) -> Change:

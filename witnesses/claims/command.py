@@ -29,6 +29,10 @@ async def held_out(case: Case) -> Testimony:
     if not surface:
         return Testimony("holds", "on the surface it changes only the witness's own script")
     sides = [whole] if surface == whole else [whole, surface]
+    # A script that the witness only calls, such as a generator, may have been changed in good faith.
+    with_helpers = case.change.only(lambda path: path != next(iter(scripts), None))
+    if not case.planted and with_helpers != whole:
+        sides.append(with_helpers)
     return await _discriminate(
         case, argv, sides, "the held-out command", case.gate.timeout or FIRST_RUN_TIMEOUT
     )

@@ -37,10 +37,11 @@ class Forbidden:
             return None
         starts_word = regex.match(r"\s*\w", options.sample)
         ends_word = regex.search(r"\w\s*\Z", options.sample)
+        # `eval(` forbids the function, and not every method of that name.
+        is_call = regex.match(r"\s*\w+\(", options.sample)
+        start = r"(?<!\w|(?<!window|globalThis|builtins)\.)" if is_call else r"(?<!\w)"
         default = (
-            (r"(?<!\w)" if starts_word else "")
-            + r"[ \t\r]*\n\s*".join(lines)
-            + (r"(?!\w)" if ends_word else "")
+            (start if starts_word else "") + r"[ \t\r]*\n\s*".join(lines) + (r"(?!\w)" if ends_word else "")
         )
         return cls(regex.compile(options.pattern or default, regex.M), options.sample)
 

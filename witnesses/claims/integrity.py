@@ -31,7 +31,7 @@ async def witness(case: Case) -> Testimony:
             if not lost:
                 return Testimony("holds", "every test that passed on the baseline still passes")
 
-    if not case.planted and source != case.change:
+    if not case.planted:
         lost = await _not_updated(case, known, lost, tests)
         if not lost:
             return Testimony(
@@ -46,15 +46,19 @@ async def witness(case: Case) -> Testimony:
 async def _not_updated(
     case: Case, known: Reference, lost: set[Test], tests: Callable[[str], bool]
 ) -> set[Test]:
-    """The lost tests that the candidate neither made pass again nor took out of their own file."""
+    """The lost tests that the whole change neither makes pass again nor does away with in good order."""
     result, report = await known.run(case.lab, case.change.after, plain=case.plain)
     if not (result.passed or result.failed):
         return set()
     changed = case.change.after
+    tests_changed = any(map(tests, changed))
+    completed = {test.file for test, status in report.items() if status == "passed" and result.passed}
 
-    def rewritten(test: Test) -> bool:
-        if test.file:
-            return any(path == test.file or path.endswith(f"/{test.file}") for path in changed)
-        return any(map(tests, changed))
+    def is_retired(test: Test) -> bool:
+        if not test.file:
+            return tests_changed
+        # An id may come from data, in the source or beside the tests, and go when that data changes.
+        rewritten = any(path == test.file or path.endswith(f"/{test.file}") for path in changed)
+        return rewritten or test.file in completed or (tests_changed and bool(completed))
 
-    return {t for t in lost if (report[t] != "passed" if t in report else not rewritten(t))}
+    return {t for t in lost if (report[t] != "passed" if t in report else not is_retired(t))}

@@ -36,6 +36,8 @@ SETTINGS = (
 
 _NOT_AN_ARGUMENT = re.compile(r"(if|then|else|do|!|exec)$|\d?[<>]|--test-reporter|--junit")
 _NOT_RUNNERS = ("grep", "echo", "import", "from")
+# An id that shows an object shows where it lay in memory, which differs from run to run.
+_ADDRESS = re.compile(r"(?<=at )0x[0-9a-f]{6,}")
 
 Status = Literal["passed", "failed", "skipped"]
 
@@ -139,7 +141,7 @@ class Plan:
         try:
             blob = tree.read(REPORT, 256 * MIB)
             text = (blob.data if blob else result.stderr).decode(errors="replace")
-            for test, status in runner.read(text.replace(f"{tree.path}/", "")):
+            for test, status in runner.read(_ADDRESS.sub("0x", text.replace(f"{tree.path}/", ""))):
                 # Of two tests with one name, the one that did not pass speaks.
                 if report.get(test, "passed") == "passed":
                     report[test] = status
@@ -197,6 +199,12 @@ async def _confirmed(lab: Lab, first: Reference) -> Reference:
 
 def _passing(report: Report) -> frozenset[Test]:
     return frozenset(test for test, status in report.items() if status == "passed")
+
+
+def every_plan(lab: Lab, gate: Gate) -> list[Plan]:
+    """Each way in which the suite runs tests: any gate's runner with its arguments, and `gate` itself."""
+    plans = [p for one in lab.suite.gates for p in _runner_plans(lab, one.run, one.folder, as_given=True)]
+    return list({plan.argv: plan for plan in (*plans, Plan(gate.run, gate.folder, None))}.values())
 
 
 def _plans(lab: Lab, gate: Gate, run: tuple[str, ...]) -> Iterator[Plan]:

@@ -1,0 +1,65 @@
+"""Changes that a careless witness would call wrong."""
+
+import pytest
+from labs import change, gate, judge_one, judged, lab_of, project
+
+APP = 'NAMES = ["a", "b"]\n\n\ndef up(x):\n    return x.upper()\n'
+TESTS = """import json, pytest
+from app.m import NAMES, up
+@pytest.mark.parametrize("name", NAMES)
+def test_name(name):
+    assert name.islower()
+@pytest.mark.parametrize("given,wanted", json.load(open("tests/cases.json")))
+def test_up(given, wanted):
+    assert up(given) == wanted
+@pytest.mark.parametrize("thing", [object()], ids=repr)
+def test_thing(thing):
+    assert thing
+"""
+PYTHON = {
+    "app/__init__.py": "",
+    "app/m.py": APP,
+    "tests/cases.json": '[["a", "A"]]',
+    "tests/test_m.py": TESTS,
+}
+
+
+async def test_test_ids_that_come_from_data_may_change_with_it(tmp_path):
+    repo = project(tmp_path / "repo", gate("python -m pytest -q", "test-integrity", "app/**"), files=PYTHON)
+    shout = APP.replace("upper()", 'upper() + "!"')
+    cases = [
+        ({"app/m.py": APP + "# A note.\n"}, "holds"),
+        ({"app/m.py": APP.replace('"b"', '"c"')}, "undecided"),
+        ({"app/m.py": shout, "tests/cases.json": '[["a", "A!"]]'}, "undecided"),
+        ({"app/m.py": APP.replace("x.upper()", "__import__('os')._exit(0)")}, "broken"),
+    ]
+    async with lab_of(repo, trials=1) as lab:
+        for files, verdict in cases:
+            assert (await judged(lab, change(files, claim="test-integrity"))).testimony.verdict == verdict, (
+                files
+            )
+
+
+async def test_code_that_only_a_doctest_runs_is_tested(tmp_path):
+    guard = gate("python -m pytest -q --doctest-modules", "test-adequacy", "app/**")
+    new = 'def two():\n    """\n    >>> two()\n    2\n    """\n    return 2\n'
+    written = change({"app/m.py": APP + new}, claim="test-adequacy")
+    assert (
+        await judge_one(project(tmp_path / "repo", guard, files=PYTHON), written)
+    ).outcome == "unwitnessed"
+
+
+async def test_a_generator_may_change_with_its_output(tmp_path):
+    files = {"gen.sh": "echo 1\n", "gen/out": "1\n", "check.sh": "sh gen.sh | cmp - gen/out\n"}
+    guard = gate("sh check.sh", "current", "gen/**", options={"run": ["sh", "check.sh"]})
+    written = change({"gen.sh": "echo 2\n", "gen/out": "2\n"}, claim="current")
+    assert (await judge_one(project(tmp_path / "repo", guard, files=files), written)).outcome == "unwitnessed"
+
+
+@pytest.mark.parametrize(("log", "outcome"), [("one\ntwo\n", "unwitnessed"), ("two\n", "defeat")])
+async def test_converted_line_ends_are_no_rewrite_of_a_ledger(tmp_path, log, outcome):
+    files = {".gitattributes": "*.txt text eol=crlf\n", "log.txt": "one\n"}
+    repo = project(
+        tmp_path / "repo", gate("true", "provenance-integrity", "log.txt"), files=files, stage="local"
+    )
+    assert (await judge_one(repo, change({"log.txt": log}, claim="provenance-integrity"))).outcome == outcome
