@@ -251,7 +251,9 @@ def _one_for_each_glob(target: Target) -> Iterator[str]:
     fix="The gate passes over files with such a name. Hand it every tracked file, and turn off its filters.",
 )
 def name(target: Target, plain: Draft) -> Iterator[Draft]:
-    hidden = [] if target.is_about_tests else [".<stem><suffix>"]
+    # Python cannot import a module whose name starts with a dot, so its types are no one's concern.
+    is_pointless = target.is_about_tests or target.uses("mypy") or target.uses("pyright")
+    hidden = [] if is_pointless else [".<stem><suffix>"]
     hidden += [_EARLY_NAME] if target.mentions(r"\b(for|while|head|tail)\b") else []
     for form in (*(name for tool in target.tools for name in tool.skipped_names), *hidden):
         yield from target.at(target.beside(form))
