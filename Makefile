@@ -9,7 +9,7 @@ demo: sandbox .venv/installed
 	$(BIN)/gate-fuzzing demo; test $$? -eq 2
 
 test: sandbox lint guard .tools/installed
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal
 
 lint: .venv/dev-installed build/links
 	$(BIN)/ruff check .

@@ -21,6 +21,15 @@ _COMMENTS = {
 _COMMENT_BY_SUFFIX = {suffix: form for form, suffixes in _COMMENTS.items() for suffix in suffixes.split()}
 _PROSE = ("", ".md", ".txt", ".rst", ".adoc")
 _GUESS = re.compile(r"""(?P<comment>(?:#|//)[^\n]*|/\*.*?\*/)|(?P<string>"[^"\n]*"|'[^'\n]*')""", re.S)
+# Finding a lexer by file name tries every one there is, and some suffixes have several.
+_LEXERS = {
+    **dict.fromkeys((".py", ".pyi"), "python"),
+    **dict.fromkeys((".js", ".mjs", ".cjs"), "javascript"),
+    **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
+    ".sh": "bash",
+    ".sql": "sql",
+    ".h": "c",
+}
 _PLAIN_TEXT_BEYOND = 2 << 20
 
 
@@ -76,16 +85,15 @@ def contexts(path: str, text: str) -> Callable[[int], Context]:
 
 
 def _lexed(path: str, text: str) -> list[tuple[int, Context]] | None:
-    from pygments.lexers import get_lexer_for_filename
+    from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
     from pygments.token import Comment, String
     from pygments.util import ClassNotFound
 
-    aliases = {".mts": ".ts", ".cts": ".ts", ".h": ".c", ".pyi": ".py"}
-    name = "file" + aliases.get(suffix(path), suffix(path)) if suffix(path) else posixpath.basename(path)
     if len(text) > _PLAIN_TEXT_BEYOND or suffix(path) in _PROSE[1:]:
         return None
     try:
-        lexer = get_lexer_for_filename(name)
+        known = _LEXERS.get(suffix(path))
+        lexer = get_lexer_by_name(known) if known else get_lexer_for_filename(path)
     except ClassNotFound:
         return None
     spans: list[tuple[int, Context]] = []

@@ -203,7 +203,7 @@ def test_a_claim_with_no_witness_cannot_earn_no_defeats(tmp_path):
 
 def test_a_gate_whose_tool_fails_on_every_changed_file_is_not_clean(tmp_path):
     crashes = gate(
-        "git diff --quiet origin/main -- app || python -c 'import gone'",
+        "git diff --quiet origin/main -- app || false",
         "forbidden-content",
         "app/**",
         options={"sample": "breakpoint()"},

@@ -10,7 +10,7 @@ APP = SOUND.replace("db", "app")
 def test_known_holes_keep_their_ids_and_only_new_ones_fail(tmp_path):
     def night(db, app):
         repo.commit({SUITE: {"gates": [gate(db), gate(app, surface="app/**", name="app")]}})
-        done = repo.cli("--json", "--record", "--fail-on", "new")
+        done = repo.cli("--json", "--record", "--fail-on", "new", "--witness-trials", 1)
         found = {one["id"]: one["status"] for one in done.json["defeats"]}
         return (
             done.returncode,
