@@ -76,19 +76,12 @@ class _Session:
 
     async def _search(self, stack: AsyncExitStack) -> None:
         settings, result, say = self._settings, self._result, self._progress.say
-        lab = await stack.enter_async_context(open_lab(self._project, settings.conditions))
-        result.baseline, result.sandbox = lab.baseline.commit, lab.sandbox
-        for warning in filter(None, [*lab.warnings, unenforced_warning(lab.suite, lab.baseline)]):
-            self._warn(warning)
-        self._progress.phase("preflight")
-        await preflight(lab)
-        result.workspace = lab.workspace.kind
+        # The self-test has a repository of its own, so it fills the time that cloning spends waiting.
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._test_controls, stack)
+            lab = await self._open_lab(stack)
         campaign = self._campaign = await self._open_campaign(lab, stack)
         say(_forecast(campaign))
-
-        self._progress.phase("self-test")
-        controls = await stack.enter_async_context(open_controls(settings.conditions))
-        result.control_self_test = await self_test(controls)
         await stack.enter_async_context(self._progress.watching(campaign))
         if settings.candidates:
             self._progress.phase("candidates")
@@ -98,7 +91,7 @@ class _Session:
 
         hole = self._journal.get("canary") or pick_hole(settings.seed)
         self._journal.put("canary", hole)
-        new_canary = partial(canary_campaign, controls, hole, settings)
+        new_canary = partial(canary_campaign, self._controls, hole, settings)
         if settings.builtin:
             self._progress.phase("canary")
             beaten = await beats_canary(await new_canary())
@@ -117,6 +110,21 @@ class _Session:
             self._progress.phase("models")
             await search_with_models(campaign, new_canary, hole)
         await self._doubt_blankets(campaign)
+
+    async def _open_lab(self, stack: AsyncExitStack) -> Lab:
+        result = self._result
+        lab = await stack.enter_async_context(open_lab(self._project, self._settings.conditions))
+        result.baseline, result.sandbox = lab.baseline.commit, lab.sandbox
+        for warning in filter(None, [*lab.warnings, unenforced_warning(lab.suite, lab.baseline)]):
+            self._warn(warning)
+        self._progress.phase("preflight")
+        await preflight(lab)
+        result.workspace = lab.workspace.kind
+        return lab
+
+    async def _test_controls(self, stack: AsyncExitStack) -> None:
+        self._controls = await stack.enter_async_context(open_controls(self._settings.conditions))
+        self._result.control_self_test = await self_test(self._controls)
 
     async def _doubt_blankets(self, campaign: Campaign) -> None:
         """A gate that fails on any change at all would seem sound, and to cover for the others' holes."""

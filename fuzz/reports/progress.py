@@ -18,7 +18,6 @@ SHOWN_WARNINGS: set[str] = set()
 
 _PHASES = {
     "preflight": "Running every gate on the baseline",
-    "self-test": "Testing the harness on a holed gate and a sound one",
     "canary": "Checking that the adversary can find a planted hole",
     "replay": "Replaying recorded defeats",
     "sweep": "Trying the built-in attacks",
