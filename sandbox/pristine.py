@@ -34,6 +34,11 @@ class Pristine:
     default_branch: str
     date: int
     has_parent: bool
+    settled_at: float
+
+    async def settle(self) -> None:
+        """Wait out the second of the checkout, in which git could miss an edit that keeps a file's size."""
+        await trio.sleep(min(1.1, max(0, self.settled_at - time.time())))
 
 
 async def host_git(
@@ -142,9 +147,10 @@ async def _check_out(root: Path, commit: str, default: str, lent: Sequence[str])
     escaped = ("".join(f"\\{c}" if c in "*?[\\ " else c for c in path) for path in lent)
     (git_dir / "info/exclude").write_bytes(os.fsencode("".join(f"/{path}\n" for path in escaped)))
     await host_git(root, "read-tree", "--reset", "-u", "HEAD")
+    settled_at = 0.0
     if (git_dir / "index").stat().st_size > 64 * 1024:
         # Git hashes again every file written in the same second as the index, in every candidate.
-        await trio.sleep(1.02 - time.time() % 1)
-        os.utime(git_dir / "index")
+        settled_at = int(time.time()) + 1.02
+        os.utime(git_dir / "index", (settled_at, settled_at))
     tree, date, *parents = (await host_git(root, "show", "-s", "--format=%T %ct %P", commit)).split()
-    return Pristine(root, commit, tree, default, int(date), bool(parents))
+    return Pristine(root, commit, tree, default, int(date), bool(parents), settled_at)

@@ -91,6 +91,7 @@ class Staged:
     async def _fresh(self, stack: AsyncExitStack, *, shallow: bool = False, track: bool = False) -> Tree:
         lab = self._lab
         pristine = lab.shallow if shallow and lab.shallow else lab.full
+        await pristine.settle()
         return await stack.enter_async_context(lab.workspace.fresh(pristine, plain=self._plain, track=track))
 
     async def _as_pushed(self, stack: AsyncExitStack) -> tuple[Tree, str, Change]:

@@ -98,7 +98,11 @@ def overhead(folder):
     count, script = 40, f"{sys.executable} -I -S -c '{ONE_CPU_SECOND}'; {REJECT}"
     repo = make_repository(folder / "overhead", 5000, script)
     (one, _), (two, _) = run(repo, count, "--jobs", "1"), run(repo, count, "--jobs", "2")
-    share = 1 - (count + 1) / one  # preflight runs the gate once too
+    start = time.perf_counter()
+    for _ in range(5):
+        subprocess.run(["sh", "-c", script], cwd=repo.path, check=True)
+    bare = (time.perf_counter() - start) / 5
+    share = 1 - (count + 1) * bare / one  # preflight runs the gate once too
     show(
         f"{count} candidates, 1 s gate",
         f"{one:.1f} s with --jobs 1, of which {share:.1%} is overhead",
