@@ -114,9 +114,7 @@ class Target:
         if self.seed:
             random.Random(self.seed).shuffle(paths)
         popularity = Counter(map(suffix, paths))
-        special = matcher(
-            (*TESTS, *SETTINGS, "**/__*__.py", "**/.*/**", "**/*.d.ts", _BESIDE_THE_POINT)
-        )
+        special = matcher((*TESTS, *SETTINGS, "**/__*__.py", "**/.*/**", "**/*.d.ts", _BESIDE_THE_POINT))
 
         def oddness(path: str) -> tuple[bool, ...]:
             unread = not any(tool.reads(path) for tool in self.tools) if self.tools else False
