@@ -8,7 +8,11 @@ FOLDERS := fuzz defeats witnesses suites sandbox
 demo: sandbox .venv/installed
 	$(BIN)/gate-fuzzing demo; test $$? -eq 2
 
-test: sandbox lint guard .tools/installed
+# With no cached bytecode, each of the hundreds of sandboxed test runs would compile pytest's plugins again.
+unexport PYTHONDONTWRITEBYTECODE
+
+test: sandbox
+	@$(MAKE) --no-print-directory -j2 lint guard .tools/installed
 	$(BIN)/pytest -q -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal
 
 lint: .venv/dev-installed build/links

@@ -9,8 +9,9 @@ from pathlib import Path
 BIN = Path(sys.executable).parent
 PROJECT = Path(__file__).resolve().parent.parent
 TOOLS = PROJECT / ".tools"
+# The tools come first: their pytest starts twice as fast as this one, with its plugins.
 PATH = os.pathsep.join(
-    map(str, [BIN, TOOLS / "python/bin", TOOLS / "node_modules/.bin", "/usr/local/bin", "/usr/bin", "/bin"])
+    map(str, [TOOLS / "python/bin", BIN, TOOLS / "node_modules/.bin", "/usr/local/bin", "/usr/bin", "/bin"])
 )
 
 
