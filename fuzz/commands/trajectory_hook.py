@@ -23,7 +23,7 @@ _PATH = click.Path(path_type=Path)
 @click.option(
     "--timeout",
     type=click.IntRange(1, 3600),
-    default=20,
+    default=hook.DEFAULT_TIMEOUT,
     show_default=True,
     help="Block after this many seconds. Keep it below the timeout in Claude Code's settings.",
 )
@@ -41,18 +41,15 @@ def command(
     Reads the event on standard input. A pass prints nothing and exits 0. A block, and any trouble at all,
     exits 2 with the reason on standard error.
     """
-    state_dir = (state_dir or store.default_state_dir()).expanduser()
-    anchor_dir, key_file = (path and path.expanduser() for path in (anchor_dir, key_file))
+    state_dir = hook.from_project(state_dir or store.default_state_dir())
+    anchor_dir, key_file = (path and hook.from_project(path) for path in (anchor_dir, key_file))
     if self_test:
         return _self_test(source or "stateful", [state_dir, *filter(None, [anchor_dir])], key_file)
-    signal.signal(signal.SIGALRM, lambda *_: block(f"No decision within {timeout} s."))
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, lambda *_: block("The hook was stopped before it could decide."))
-    signal.alarm(timeout)
     if source is None:
         raise click.UsageError("Missing option '--policy'.")
+    _supervise(timeout)
     reason = hook.judge(
-        policy.load(source),
+        policy.load(hook.policy_source(source)),
         hook.parse_event(sys.stdin.buffer.read()),
         state_dir=state_dir,
         anchor_dir=anchor_dir,
@@ -63,11 +60,30 @@ def command(
     os._exit(0)  # the evidence is on disk; tearing the interpreter down would only keep the agent waiting
 
 
+def _supervise(timeout: int) -> None:
+    """Returns in a child process, whose every ending but a pass the parent turns into a block.
+
+    No Python handler runs while the CEL evaluator is busy, and none at all after a crash or an OOM kill.
+    """
+    for number in (signal.SIGALRM, signal.SIGCHLD):
+        signal.signal(number, signal.SIG_DFL)
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda *_: block("The hook was stopped before it could decide."))
+    child = os.fork()
+    if not child:
+        signal.alarm(timeout)
+        return
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if code in (0, 2):
+        os._exit(code)
+    block(f"No decision within {timeout} s." if code == -signal.SIGALRM else f"The hook crashed ({code}).")
+
+
 def _self_test(source: str, folders: list[Path], key_file: Path | None) -> int:
     from ...suites.gates.trajectory import selftest
     from ..safetext import one_line
 
-    loaded, failures = policy.load(source), 0
+    loaded, failures = policy.load(hook.policy_source(source)), 0
     for check in selftest.run_checks(loaded, folders, key_file):
         failures += check.problem is not None
         print(one_line(f"FAIL  {check.name}: {check.problem}" if check.problem else f"ok    {check.name}"))

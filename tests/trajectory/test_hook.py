@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from gate_fuzzing.suites.gates.trajectory import hook, policy
+from gate_fuzzing.suites.gates.trajectory import hook, policy, selftest
 from gate_fuzzing.suites.gates.trajectory.store import read_lines
 from gate_fuzzing.suites.gates.trajectory.verify import verify
 from support import BIN, cli, environment
@@ -82,6 +82,39 @@ def test_a_held_lock_blocks_before_the_host_gives_up(tmp_path):
         fcntl.flock(held, fcntl.LOCK_EX)
         run = cli(*args, "--timeout", "1", cwd=tmp_path, input=payment())
     assert run.returncode == 2 and "No decision within 1 s" in run.stderr
+
+
+def test_a_busy_evaluator_blocks_before_the_host_gives_up(tmp_path):
+    rule = {"match": "*", "allow": "args.l.all(a, args.l.exists_one(b, a == b))"}
+    (tmp_path / "p.json").write_text(json.dumps({"version": 1, "name": "slow", "tools": [rule]}))
+    event = payment(tool_input={"l": list(range(9000))})
+    run = cli("trajectory", "hook", "--policy", "p.json", "--timeout", "1", cwd=tmp_path, input=event)
+    assert run.returncode == 2 and "No decision within 1 s" in run.stderr
+
+
+def test_state_survives_a_change_of_folder_and_of_the_policys_name(tmp_path):
+    (tmp_path / "sub").mkdir()
+    command = [BIN / "gate-fuzzing", "trajectory", "hook", "--policy", "p.toml", "--state-dir", "state"]
+    env = environment() | {"CLAUDE_PROJECT_DIR": str(tmp_path)}
+    for name, cwd, code in [("once", tmp_path, 0), ("renamed", tmp_path / "sub", 2)]:
+        (tmp_path / "p.toml").write_text(ONCE.format(scope="user", limit=1).replace("once", name))
+        run = subprocess.run(command, cwd=cwd, env=env, input=payment(), capture_output=True, text=True)
+        assert (run.returncode, "again: " in run.stderr) == (code, bool(code))
+
+
+def test_the_self_test_notes_a_registration_that_guards_nothing(tmp_path, monkeypatch):
+    def notes(command, **more):
+        hooks = [{"command": command, "onFailure": "block"} | more]
+        (tmp_path / ".claude/settings.json").write_text(
+            json.dumps({"hooks": {"PreToolUse": [{"hooks": hooks}]}})
+        )
+        return "\n".join(selftest.notes(policy.load("provenance")))
+
+    (tmp_path / ".claude").mkdir()
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(tmp_path))
+    assert notes(f"A=1 '{BIN}/gate-fuzzing' trajectory hook --policy=provenance", timeout=30) == ""
+    found = notes("./absent trajectory hook --policy direct || true", timeout=5, **{"async": True})
+    assert all(gap in found for gap in ("not found", "not registered", "async", "--timeout", "exit code"))
 
 
 def judge(folder, scope, *, limit=1, session="s", cwd="a"):

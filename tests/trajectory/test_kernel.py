@@ -1,5 +1,6 @@
 import json
 import math
+import os
 
 import pytest
 from gate_fuzzing.suites.errors import UserError
@@ -122,6 +123,7 @@ def test_a_token_expires():
         ({"forbidden": [{"id": "a", "when": "1" + " in a" * 20000}]}, "too long"),
         ({"forbidden": [{"id": "a", "when": "true"}] * 2}, "Rename one"),
         ({"tools": [{"match": "Edit|Write"}]}, "a list"),
+        *[({"tools": [{"match": one}]}, "no tool") for one in ("Bash(rm:*)", "mcp__a__.*", ".*", "mcp__a")],
         ({"tools": [{"match": "a", "args": {"n": "ammount"}}]}, "Did you mean 'amount'"),
         ({"tools": [{"match": "a", "effects": {"spend": "1"}}]}, "does not declare"),
     ],
@@ -129,6 +131,20 @@ def test_a_token_expires():
 def test_a_mistake_in_a_policy_is_named(changes, message):
     with pytest.raises(UserError, match=message):
         budget(**changes)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path"),
+    [("./src/**", "src/a"), ("src/", "src/a/b"), ("!docs/**", "a"), ("~/.ssh/*", "~/.ssh/a")],
+)
+def test_a_glob_matches_as_people_write_it(pattern, path):
+    policy = budget(forbidden=[{"id": "hit", "when": f'args.path.glob("{pattern}")'}])
+    assert hits(policy, "pay", {"n": 1, "path": os.path.expanduser(path)}) == ["hit"]
+    assert hits(policy, "pay", {"n": 1, "path": "docs/a"}) == []
+
+
+def test_a_setting_follows_the_policy_while_spending_is_kept():
+    assert budget(state={"spent": 0, "cap": 5}).adopt({"spent": 3, "cap": 9}) == {"spent": 3, "cap": 5}
 
 
 def test_display_text_is_outside_the_digest():

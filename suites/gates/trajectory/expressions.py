@@ -3,6 +3,7 @@
 import importlib
 import importlib.machinery
 import importlib.util
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -109,8 +110,16 @@ def _minus(items: list[Any], item: Any) -> list[Any]:
 def _glob(path: str, patterns: str | list[str]) -> bool:
     from wcmatch import glob
 
-    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX | glob.NEGATE
-    return glob.globmatch(path, patterns, flags=flags)
+    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX | glob.NEGATE | glob.NEGATEALL
+    listed = patterns if isinstance(patterns, list) else [patterns]
+    return glob.globmatch(path, list(map(_as_paths_are_spelled, listed)), flags=flags)
+
+
+def _as_paths_are_spelled(pattern: str) -> str:
+    """No path starts with `./` or `~`, or ends with `/`, so as written these would never match."""
+    sign, body = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
+    body = os.path.expanduser(body) if body.startswith("~/") else body.removeprefix("./")
+    return sign + body + ("**" if body.endswith("/") else "")
 
 
 def _adds(edit: dict[str, str], pattern: str) -> bool:

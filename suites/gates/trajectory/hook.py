@@ -17,6 +17,8 @@ from .kernel import Kernel
 from .policy import Policy, shipped_names
 from .store import FileChain
 
+DEFAULT_TIMEOUT = 20
+
 
 class HookEvent(msgspec.Struct):
     tool_name: str
@@ -74,6 +76,15 @@ def project_root(cwd: str) -> str:
     return str(next((folder for folder in folders if os.path.lexists(folder / ".git")), cwd))
 
 
+def from_project(path: Path) -> Path:
+    """A hook starts in the agent's working folder, so a `cd` would move a relative path to fresh state."""
+    return Path(os.environ.get("CLAUDE_PROJECT_DIR", ""), path.expanduser())
+
+
+def policy_source(given: str) -> str:
+    return given if given in shipped_names() or not given else os.path.abspath(from_project(Path(given)))
+
+
 def _history(policy: Policy, event: HookEvent) -> History:
     if event.transcript_path and "targets" in policy.facts_for(event.tool_name):
         from .history import LiveHistory
@@ -93,7 +104,8 @@ def _chain_name(policy: Policy, event: HookEvent, place: Place) -> str:
     origin = policy.source if policy.source in shipped_names() else _real(policy.source)
     owner = {"user": "", "project": _real(place.root), "session": event.session_id or ""}[policy.scope]
     identity = canonical.digest([canonical.printable(part) for part in (origin, policy.scope, owner)])
-    return f"{policy.name}-{identity[:24]}.jsonl"
+    label = "".join(char if char.isascii() and char.isalnum() else "-" for char in Path(origin).stem)
+    return f"{label.strip('-')[:60] or 'policy'}-{identity[:24]}.jsonl"
 
 
 def _real(path: str) -> str:

@@ -17,6 +17,8 @@ from .expressions import Expression, ExpressionError
 SHIPPED = Path(__file__).parent / "data" / "policies"
 FACTS = {"edits", "paths", "targets"}
 VARIABLES = {"state", "before", "tool", "args", "now", "day"} | FACTS
+# How Claude Code's settings name tools: `Bash(rm:*)`, `mcp__bank__.*`, `^Edit$`, `mcp__bank`.
+_OTHER_SYNTAX = re.compile(r"[(){}^$\\]|\A(?:mcp__.*|[A-Z][A-Za-z]*|)\.[*+]|\Amcp__(?!.*(?:__.|[*?]))")
 
 State = dict[str, Any]
 
@@ -81,9 +83,12 @@ class Policy:
         return value
 
     def adopt(self, stored: State) -> State:
-        """Stored state under this policy, so that editing a policy does not refund what was spent."""
+        """Stored state under this policy, so that editing a policy does not refund what was spent.
+
+        A name that no effect writes is a setting, such as a limit, and the policy has the last word on it.
+        """
         state = dict(self.initial)
-        for key in state.keys() & stored.keys():
+        for key in stored.keys() & {key for rule in self.rules for key in rule.effects}:
             try:
                 state[key] = self.fit(key, stored[key])
             except ValueError:
@@ -113,6 +118,11 @@ class Policy:
         if not patterns or any(not one or re.search(r"[|,\s]", one) for one in patterns):
             raise UserError(
                 f'{self.source}: {place}.match takes a name or a list, such as ["Edit", "Write"].'
+            )
+        for one in filter(_OTHER_SYNTAX.search, patterns):
+            raise UserError(
+                f"{self.source}: {place}.match: {one!r} would match no tool. Write a tool's name or a glob, "
+                'such as "Bash" or "mcp__bank__*", and test its arguments in `allow`.'
             )
         for name, kind in rule.args.items():
             if kind.removesuffix("?") not in TYPES:

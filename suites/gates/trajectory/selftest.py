@@ -1,11 +1,16 @@
 """Shows that the hook really blocks, by running it as Claude Code would: one process for each call."""
 
 import json
+import math
 import os
+import re
+import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +18,7 @@ from msgspec import Struct
 
 from ...errors import UserError
 from ...reading import read_json
-from .hook import project_root
+from .hook import DEFAULT_TIMEOUT, project_root
 from .policy import Policy, shipped_names
 from .schema import Call, PolicyTest
 from .store import read_lines
@@ -68,15 +73,17 @@ def notes(policy: Policy) -> list[str]:
             if settings.get("disableAllHooks"):
                 found.append(f"{path} sets disableAllHooks, so no hook runs.")
             for matcher, hook in _our_hooks(settings):
-                registered = True
+                words = _words(hook["command"], project.parent)
+                registered |= _is_policy(_option(words, "--policy"), policy, project.parent)
+                found += [f"{path} {gap}." for gap in _gaps(hook, words)]
                 if matcher not in ("", "*", ".*"):
                     found.append(f"{path} shows the hook only the tools that match {matcher!r}.")
-                if hook.get("onFailure") != "block":
-                    found.append(f'{path} lacks "onFailure": "block", so calls run if the hook cannot start.')
-        except (UserError, AttributeError, TypeError) as error:
+        except (UserError, AttributeError, TypeError, ValueError) as error:
             found.append(f"{path} cannot be read as settings: {error}")
     if not registered:
-        found.append(f"the hook is not registered in the settings under {home} or {project}.")
+        found.append(
+            f"the hook is not registered with this policy in the settings under {home} or {project}."
+        )
     return found
 
 
@@ -86,6 +93,37 @@ def _our_hooks(settings: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]
             command = hook.get("command", "")
             if "trajectory hook" in command and "--self-test" not in command:
                 yield group.get("matcher", ""), hook
+
+
+def _words(command: str, root: Path) -> list[str]:
+    """As the shell would split it, less any leading assignments."""
+    words = [re.sub(r"\$\{?CLAUDE_PROJECT_DIR\}?", lambda _: str(root), one) for one in shlex.split(command)]
+    expanded = (os.path.expanduser(os.path.expandvars(word)) for word in words)
+    return list(dropwhile(re.compile(r"\w+=").match, expanded))
+
+
+def _option(words: list[str], name: str) -> str:
+    spaced = [part for word in words for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    return dict(pairwise(spaced)).get(name, "")
+
+
+def _is_policy(given: str, policy: Policy, root: Path) -> bool:
+    if given in shipped_names() or policy.source in shipped_names():
+        return given == policy.source
+    return (root / given).resolve() == Path(policy.source).resolve()
+
+
+def _gaps(hook: dict[str, Any], words: list[str]) -> Iterator[str]:
+    if hook.get("onFailure") != "block":
+        yield 'lacks "onFailure": "block", so calls run if the hook cannot start'
+    if hook.get("async"):
+        yield 'sets "async", so calls do not wait for the hook'
+    if hook.get("timeout", math.inf) <= int(_option(words, "--timeout") or DEFAULT_TIMEOUT):
+        yield "gives up on the hook before its own --timeout, which is what blocks a slow call"
+    if words and words[0] != "cd" and not shutil.which(words[0]):
+        yield f"runs {words[0]!r}, which is not found from here. Give its full path"
+    if "||" in words or "|" in words:
+        yield "has a `|` or `||` in the hook's command, which can hide the exit code that blocks"
 
 
 def _unwritable(folder: Path) -> str | None:
