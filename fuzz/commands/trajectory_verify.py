@@ -42,14 +42,19 @@ def command(
 
     With no path, checks every chain in the hook's default folder. Exits 2 if any fails.
     """
-    logs = [log for path in paths or [store.default_state_dir()] for log in _logs(path)]
+    logs = [log for path in paths or [store.default_state_dir()] for log in _logs(path, anchor_dir)]
     if anchor and len(logs) > 1:
         raise UserError("--anchor belongs to one chain. Name that chain alone, or use --anchor-dir.")
     key = evidence.read_key(key_file) if key_file else None
     policies = [policy.load(source) for source in sources]
     results = {}
     for log in logs:
-        end = _anchor(log, anchor, anchor_dir)  # before the chain, which may be growing
+        try:
+            # Before the chain, which may be growing.
+            end = _given(anchor) if anchor else _stored(log, anchor_dir, needed=log not in paths)
+        except evidence.BadEntry as error:
+            results[str(log)] = Verification(problem=str(error))
+            continue
         lines = store.read_lines(log) if log.exists() else []
         results[str(log)] = verify(lines, anchor=end, key=key, policies=policies)
     verified = all(result.verified for result in results.values())
@@ -62,23 +67,36 @@ def command(
     return 0 if verified else 2
 
 
-def _logs(path: Path) -> list[Path]:
+def _logs(path: Path, anchor_dir: Path | None) -> list[Path]:
     if path.exists() and not path.is_dir():
         return [path]
     # An anchor with no chain is a chain that was deleted.
-    anchored = (
-        one.with_name(one.name.removesuffix(".anchor.json") + ".jsonl") for one in path.glob("*.anchor.json")
-    )
+    anchors = (anchor_dir or path).glob("*.anchor.json")
+    anchored = (path / (one.name.removesuffix(".anchor.json") + ".jsonl") for one in anchors)
     if logs := sorted({*path.glob("*.jsonl"), *anchored}):
         return logs
     raise UserError(f"there is no evidence chain in {path}. Name a chain, or the hook's --state-dir.")
 
 
-def _anchor(log: Path, given: str | None, folder: Path | None) -> evidence.Anchor | None:
-    if given and (typed := re.fullmatch(r"([1-9]\d{0,14}):([0-9a-f]{64})", given)):
+def _given(anchor: str) -> evidence.Anchor:
+    if typed := re.fullmatch(r"([1-9]\d{0,14}):([0-9a-f]{64})", anchor):
         return evidence.Anchor(1, "", int(typed[1]), typed[2])
-    path = Path(given) if given else store.anchor_path(log, folder)
-    return evidence.read_anchor(path) if given or folder or path.exists() else None
+    return evidence.read_anchor(Path(anchor))
+
+
+def _stored(log: Path, folder: Path | None, *, needed: bool) -> evidence.Anchor | None:
+    """The hook and the lab anchor every chain in their folders, so there a lost anchor is a finding."""
+    path = store.anchor_path(log, folder)
+    if not path.exists():
+        if needed or folder:
+            raise evidence.BadEntry(
+                f"its anchor {path} is missing. Pass the hook's --anchor-dir, or name the chain alone"
+            )
+        return None
+    try:
+        return evidence.read_anchor(path)
+    except UserError as error:
+        raise evidence.BadEntry(str(error)) from None
 
 
 def _describe(result: Verification) -> str:

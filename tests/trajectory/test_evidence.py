@@ -133,3 +133,22 @@ def test_the_command_takes_a_key_a_policy_and_an_outside_anchor(tmp_path):
     run = cli("trajectory", "verify", "c.jsonl", "--anchor", f"3:{chain.anchor.hash}", "--json", cwd=tmp_path)
     assert (run.returncode, run.json["results"][0]["badEntry"]) == (2, 3)
     assert cli("trajectory", "verify", cwd=tmp_path).returncode == 1
+
+
+def test_a_lost_or_forged_anchor_or_a_deleted_chain_fails_alone(tmp_path):
+    logs = {name: tmp_path / f"chains/{name}.jsonl" for name in ("cut", "gone", "lost", "sound", "state")}
+    anchors = {name: anchor_path(log, tmp_path / "anchors") for name, log in logs.items()}
+    for log in logs.values():
+        spend(FileChain(log, anchor_dir=tmp_path / "anchors", key=KEY), [1, 2])
+    first = read_lines(logs["cut"])[0]
+    logs["cut"].write_bytes(first)
+    forged = {"version": 1, "trajectoryId": "", "count": 1, "hash": json.loads(first)["hash"]}
+    anchors["cut"].write_text(json.dumps(forged))
+    logs["gone"].unlink()
+    anchors["lost"].unlink()
+    anchors["state"].write_text(anchors["state"].read_text().replace('"spent":3', '"spent":0'))
+    (tmp_path / "key").write_bytes(KEY)
+    options = ("--anchor-dir", "anchors", "--key-file", "key", "--json")
+    run = cli("trajectory", "verify", "chains", *options, cwd=tmp_path)
+    assert run.returncode == 2
+    assert [row["verified"] for row in run.json["results"]] == [name == "sound" for name in logs]

@@ -160,8 +160,13 @@ def check_link(end: Anchor, entry: Entry) -> None:
 
 def read_anchor(path: Path) -> Anchor:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=Anchor)
-    except (msgspec.DecodeError, UnicodeError) as error:
+        anchor = msgspec.json.decode(path.read_bytes(), type=Anchor)
+        # With no id it would pass for one that was typed in, whose signature nobody checks.
+        if not anchor.trajectory_id or min(anchor.count, anchor.offset) < 0:
+            raise ValueError("it has no trajectory id, or a negative number")
+        canonical.dumps([anchor.count, anchor.offset, anchor.state])
+        return anchor
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise UserError(f"{path} is not a version 1 anchor ({error}). Restore it from a copy.") from None
 
 

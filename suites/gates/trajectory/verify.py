@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from . import canonical
 from .decision import decide
 from .evidence import Anchor, BadEntry, Entry, check_link, make_entry, read_entry
 from .policy import Policy, State
@@ -59,8 +60,8 @@ def _walk(
         )
         check_link(end, entry)
         _check_consistent(entry, previous)
-        if anchor and anchor.count == entry.sequence and anchor.hash != entry.hash:
-            raise BadEntry("it is not the entry that the anchor records: it or an earlier one was rewritten")
+        if anchor and anchor.count == entry.sequence:
+            _check_anchored(entry, anchor)
         end = end.after(entry, _replay(end, entry, policies) if policies else {})
         previous = entry
         result.entries, result.last_hash = entry.sequence, entry.hash
@@ -69,6 +70,13 @@ def _walk(
         raise BadEntry(f"it is missing: the anchor records {anchor.count} entries, so the tail was cut")
     if not lines:
         raise BadEntry("it is missing: an empty chain proves nothing")
+
+
+def _check_anchored(entry: Entry, anchor: Anchor) -> None:
+    if anchor.hash != entry.hash:
+        raise BadEntry("it is not the entry that the anchor records: it or an earlier one was rewritten")
+    if anchor.trajectory_id and canonical.digest(anchor.state) != entry.post_state_hash:
+        raise BadEntry("the state in the anchor is not the one that it left")
 
 
 def _check_consistent(entry: Entry, previous: Entry | None) -> None:
