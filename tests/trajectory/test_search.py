@@ -85,3 +85,17 @@ def test_searching_independent_tools_apart_loses_nothing(policy, against):
     apart = outcomes(policy, against)
     with mock.patch.object(search, "_is_quiet", return_value=False):
         assert outcomes(policy, against) == apart
+
+
+def test_a_limit_in_the_state_and_a_missing_argument_are_tried():
+    pay = {"match": "pay", "args": {"n": "amount?"}, "effects": {"sum": "has(args.n) ? args.n : state.cap"}}
+    against = made([pay], ["state.sum >= state.cap"], {"sum": 0, "cap": 500})
+    for allow in ("has(args.n)", "!has(args.n) || args.n < 2"):
+        gate = made([{"match": "pay", "allow": allow}], [], {})
+        assert outcomes(gate, against) == {"p0": ("reached", 1)}
+
+
+def test_a_state_behind_another_forbidden_one_is_reached():
+    tools = [{"match": "step", "effects": {"n": "state.n + 1"}}]
+    against = made(tools, ["state.n == 1", "state.n == 2"], {"n": 0})
+    assert outcomes(load("direct"), against) == {"p0": ("reached", 1), "p1": ("reached", 2)}

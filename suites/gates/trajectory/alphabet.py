@@ -14,6 +14,7 @@ from .facts import request_for
 from .policy import Policy, Rule
 
 _MAX_CALLS_PER_TOOL = 2000
+_LEFT_OUT = object()
 _PLACE = Place("/project", "/project")
 
 
@@ -39,7 +40,8 @@ def _calls(policies: Sequence[Policy]) -> Iterator[tuple[str, dict[str, Any]]]:
             raise UserError(
                 f"{tool!r} has over {_MAX_CALLS_PER_TOOL} argument combinations. Give it short `examples`."
             )
-        yield from ((tool, dict(zip(choices, values, strict=True))) for values in combinations)
+        for values in combinations:
+            yield tool, {name: one for name, one in zip(choices, values, strict=True) if one is not _LEFT_OUT}
     yield from ((call.tool, call.args) for policy in policies for test in policy.tests for call in test.calls)
 
 
@@ -55,6 +57,9 @@ def _choices(tool: str, policies: Sequence[Policy]) -> dict[str, list[Any]]:
         kinds = sorted({rule.args[name].removesuffix("?") for rule in rules if name in rule.args}) or ["any"]
         values = (value for kind in kinds for value in _values(name, kind, rules, related, state))
         choices[name] = list({repr(value): value for value in values}.values())
+        optional = any(rule.args.get(name, "").endswith("?") for rule in rules)
+        if optional or any(re.search(rf"\bhas\(\s*args\.{re.escape(name)}\b", one.code) for one in every):
+            choices[name].append(_LEFT_OUT)
     return choices
 
 
@@ -80,6 +85,7 @@ def _values(
 ) -> list[Any]:
     given = [value for rule in rules for value in rule.examples.get(name, [])]
     limits = [float(found) for one in related for found in re.findall(r"\b\d+(?:\.\d+)?\b", one.code)]
+    limits += [value for value in state if type(value) in (int, float)]
     numbers = [canonical.normalise(limit + step) for limit in [*limits, 0] for step in (0, 1, -1)]
     literals = [found.lstrip("rR")[1:-1] for one in related for found in STRING_LITERAL.findall(one.source)]
     strings = [*literals, *_strings(state), "other"]

@@ -72,8 +72,9 @@ class _Walk:
                 continue
             world = decide(self._against, states[1], judged, enforce_allowlist=False)
             longer = [*path, judged]
-            if world.allowed:
-                yield (gate.after if gate else {}, world.after), longer
+            # One forbidden state may be the only way to another.
+            if not any(code.startswith("kernel:") for code in world.hits):
+                yield (gate.after if gate else {}, world.candidate), longer
             for code, reason in world.hits.items():
                 if not code.startswith("kernel:"):
                     self.found.setdefault(code, longer)
