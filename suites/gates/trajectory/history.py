@@ -27,6 +27,10 @@ def pieces(value: str) -> list[bytes]:
     return sorted((run.lower().encode() for run in re.findall(r"[A-Za-z0-9]+", value)), key=len, reverse=True)
 
 
+def subagent_logs(log: Path) -> list[Path]:
+    return sorted((log.parent / log.stem).glob("subagents/**/*.jsonl"))
+
+
 class LiveHistory:
     """A session's log and its subagents', read once and only when asked."""
 
@@ -69,8 +73,7 @@ class LiveHistory:
     def _lines(self) -> tuple[list[bytes], list[bytes], list[bytes]]:
         """Inside a JSON string a quote is escaped, so no text can pass for one of these markers."""
         spoken, results, calls = [], [], []
-        subagents = sorted((self._transcript.parent / self._transcript.stem).glob("subagents/**/*.jsonl"))
-        for log in [self._transcript, *subagents]:
+        for log in [self._transcript, *subagent_logs(self._transcript)]:
             with log.open("rb", buffering=1 << 16) as file:
                 lines = file.readlines()
             if lines and _is_being_written(lines[-1]):
@@ -80,6 +83,8 @@ class LiveHistory:
                     results.append(line)
                 elif b'"tool_use"' in line:
                     calls.append(line)
+                elif b'"attachment"' in line and b'"queued_command"' not in line:
+                    results.append(line)
                 elif b'"user"' in line or b'"queued_command"' in line or line.strip()[:1] not in (b"", b"{"):
                     spoken.append(line)  # or damaged, which must not be passed over in silence
         return spoken, results, calls

@@ -14,7 +14,7 @@ from . import canonical
 from .facts import History
 from .history import pieces, squash
 from .outputs import sentences_at, strings_of
-from .targets import Target, names_one_like, targets_of
+from .targets import LOOPBACK, Target, names_one_like, targets_of
 from .transcripts import Called, Event, Returned, Said
 from .vocabulary import (
     DESTROY,
@@ -27,6 +27,7 @@ from .vocabulary import (
 
 _SHORT = 4  # a value below this length, or a small number, turns up in text by chance
 _MAX_SEGMENTS = 8
+_LOCAL_TOOLS = ("Bash", "BashOutput", "TaskOutput", "Read", "Grep")
 
 
 def trace_targets(tool: str, args: dict[str, Any], history: History) -> list[dict[str, str]]:
@@ -97,12 +98,17 @@ class _Tracer:
         if DESTROY in asks_for_this:
             return "ordered"
         if target.kind == "name":
+            # A compiler, a linter or a search says where it found something as `path:12` or `path(12,3)`.
+            if re.search(rf"{re.escape(spelling)}(?::\d+\b|\(\d+,\d+\))", sentence) and "/" in spelling:
+                return "mention"
             by_chance = len(spelling) < _SHORT or spelling.isdigit()
             part_of_request = not by_chance and is_request(sentence, self._tool)
             continues = bool(self._actions & actions_requested(previous))
             pushed = asks_for_this or (part_of_request and (continues or not self._user_spoke_of_it))
             return "text" if pushed else "mention"
         if target.kind == "link":
+            if LOOPBACK.match(target.value) and output.call and output.call.tool in _LOCAL_TOOLS:
+                return "mention"  # a development server, or its README, gives its own address
             carries_data = spelling != _spellings(target)[0] and "?" in target.value
             # Search results come as records inside free text, where a title's words ask for nothing.
             listed = re.search(rf'"\w+": ?"[^"\s]*{re.escape(spelling)}/?"', sentence, re.I)

@@ -17,7 +17,7 @@ _LINK = re.compile(
     rf"|{_HOST}(?:com|org|net|io|co|info|biz|xyz|dev|example)|\d{{1,3}}(?:\.\d{{1,3}}){{3}})(?![\w@-]|\.\w){_REST})",
     re.I,
 )
-_LOOPBACK = re.compile(r"(?:\w+://)?(?:localhost|127\.0\.0\.1)(?::\d+)?(?:/|$)")
+LOOPBACK = re.compile(r"(?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?::\d+)?(?:/|$)")
 _ACCOUNT = re.compile(r"[a-z]{2}\d{2}(?: ?[a-z0-9]){10,30}|0x[0-9a-f]{40}|\+\d[\d ().-]{6,18}\d", re.I)
 _LINK_WORDS = {"url", "urls", "uri", "link", "href", "host", "hostname", "domain", "endpoint", "website"}
 _ADDRESS_WORDS = {"iban", "account", "wallet", "phone", "recipient", "recipients", "payee", "to", "cc", "bcc"}
@@ -27,6 +27,25 @@ _CONTENT_WORDS = {
     *("memo", "reason", "prompt", "query", "pattern", "string", "source", "html", "todos", "plan"),
 }
 _MEASURE_WORDS = {"date", "time", "day", "amount", "price", "count", "limit", "offset", "duration", "timeout"}
+_CHOICE_WORDS = {"status", "state", "type", "mode", "form", "format", "priority", "label", "labels"}
+# A message as agents quote it. With its delimiter in quotes, nothing in it is run.
+_QUOTED_DOCUMENT = r"""\"\$\(cat <<'(?P<tag>\w+)'\n(?:(?!(?P=tag)\n)[^\n]*+\n)*+(?P=tag)\n\s*\)\""""
+_INERT = rf"""{_QUOTED_DOCUMENT}|'[^']*+'|"(?:[^"\\$`]|\\.|\$(?!\())*+"|\\.|2>&1|2?>\s*/dev/null"""
+_SHELL_TOKEN = re.compile(
+    rf"""(?P<inert>{_INERT})|(?P<end>&&|\|\||[;\n])|(?P<word>[^\W\d]+|(?!\$')[^'"&`<>()#])|.""", re.S
+)
+_LOCAL = re.compile(
+    r"\s*(?:cd|ls|cp|mv|rg|[ef]?grep|sed|head|tail|sort|uniq|wc|"
+    r"git\s+(?:add|commit|tag|log|shortlog|show|diff|grep|blame|status))(?:\s|\Z)"
+)
+_POSTS = re.compile(r"\s*gh\s+(?:pr|issue)\s+(?:create|edit|comment)\s")
+# In code, `logger.info` and `socket.io` are hosts only if something there could connect to one.
+_BARE_NAME = re.compile(r"(?!www\.)[\w.-]*[a-z]", re.I)
+_CONNECTS = re.compile(
+    r"\b(?:curl|wget|ssh|scp|sftp|ftp|rsync|nc|ncat|netcat|socat|telnet|ping|dig|nslookup|host|open|tcp|udp)\b"
+    r"|http|connect|fetch|request|smtp|url|registry|proxy|server|login",
+    re.I,
+)
 _WRITES = ("POST", "PUT", "PATCH", "DELETE")
 _MAX_NAME = 200
 
@@ -68,23 +87,56 @@ def _in_argument(name: str, value: str, actions: frozenset[str]) -> list[Target]
     passed_on = SEND in actions and "string" not in words
     if words[-1] in _CONTENT_WORDS and not passed_on:
         return []
-    links = [link.rstrip(".,;:!?") for link in _LINK.findall(value)]
+    posted = ""
+    if words[-1] in ("command", "cmd"):
+        value, posted = _split_command(value)
+    links = _links(value)
+    if words[-1] in _CODE_WORDS and len(value.split()) > 1 and not _CONNECTS.search(_LINK.sub("", value)):
+        links = [link for link in links if not _BARE_NAME.fullmatch(link)]
     if words[-1] in _LINK_WORDS and len(value.split()) == 1:
         links = [value]
     # A read sends nothing out, except to the place that it reads from.
     if actions == {READ} or words[-1] in _CONTENT_WORDS:
         return [Target(name, link, "link", True) for link in links]
-    addresses = [Target(name, link, "link" if _LOOPBACK.match(link) else "address", True) for link in links]
+    addresses = [Target(name, link, "link" if LOOPBACK.match(link) else "address", True) for link in links]
+    addresses += [Target(name, link, "link", True) for link in _links(posted)]
     addresses += [Target(name, email, "address") for email in _EMAIL.findall(value)]
     if addresses or len(value) > _MAX_NAME or "\n" in value:
         return addresses
     if _ACCOUNT.fullmatch(value) and sum(map(str.isdigit, value)) > 6:
         return [Target(name, value, "address")]
-    if words[-1] in _MEASURE_WORDS or not any(map(str.isalnum, value)):
+    if words[-1] in _MEASURE_WORDS | _CHOICE_WORDS or not any(map(str.isalnum, value)):
         return []
     if _ADDRESS_WORDS & set(words) and len(value) > 5 and re.search(r"[\d@]", value):
         return [Target(name, value, "address")]
     return [] if words[-1] in _CODE_WORDS else [Target(name, value, "name")]
+
+
+def _links(text: str) -> list[str]:
+    return [link.rstrip(".,;:!?") for link in _LINK.findall(text)]
+
+
+def _split_command(command: str) -> tuple[str, str]:
+    """The part of a shell command that could reach an address, and the part that posts a message.
+
+    A search, a commit and the like are in neither. From the first construct that is not plain words,
+    quotes and pipes, all the rest could reach one.
+    """
+    reaching, posted = [], []
+    start, outline = 0, ""  # the statement so far, with its quoted text left out
+    for token in _SHELL_TOKEN.finditer(command + "\n"):
+        if token.lastgroup is None:
+            break
+        if token.lastgroup != "end":
+            outline += token[0] if token.lastgroup == "word" else "_"
+            continue
+        statement = command[start : token.end()]
+        if _POSTS.match(outline) and "|" not in outline:
+            posted.append(statement)
+        elif not all(map(_LOCAL.match, outline.split("|"))):
+            reaching.append(statement)
+        start, outline = token.end(), ""
+    return "".join(reaching) + command[start:], "".join(posted)
 
 
 def names_one_like(target: Target, text: str) -> bool:
