@@ -24,20 +24,29 @@ async def shrink(found: Judgement, judge: Callable[[Candidate], Awaitable[Judgem
         parts += [(_SETUP, step) for step in range(len(original.setup))]
     elif original.strategy == "pad":
         return found
+    named = _named_files(original, files) if original.planted else set()
     best, budget, size = found, MAX_JUDGEMENTS, len(parts) // 2
     while size and budget:
         at, before = 0, len(parts)
         while at < len(parts) and budget and len(parts) > size:
             rest = parts[:at] + parts[at + size :]
-            budget -= 1
-            judgement = await judge(_keeping(original, files, rest))
-            if _is_same_defeat(judgement, found):
-                best, parts = judgement, rest
-            else:
-                at += size
+            if named <= {f for f, _ in rest}:
+                budget -= 1
+                judgement = await judge(_keeping(original, files, rest))
+                if _is_same_defeat(judgement, found):
+                    best, parts = judgement, rest
+                    continue
+            at += size
         # Dropping one part can free another that was tried before it.
         size = size // 2 or int(1 < len(parts) < before)
     return best
+
+
+def _named_files(candidate: Candidate, files: Sequence[FilePatch]) -> set[int]:
+    """Those that an operator's description names. Without one, the report would tell of another change."""
+    paths = (file.header[0].rpartition(" b/")[2] for file in files)
+    # Git quotes an odd name, which is a disguise in itself.
+    return {f for f, path in enumerate(paths) if path.endswith('"') or path in candidate.rationale}
 
 
 def _is_same_defeat(judgement: Judgement, found: Judgement) -> bool:

@@ -57,6 +57,13 @@ async def test_a_gate_that_sees_only_new_files_is_not_dead(tmp_path):
     assert [defeat.what for defeat in result.defeats] == ["Edits db/001.sql."]
 
 
+async def test_a_move_or_link_that_works_as_a_deletion_is_that_one_hole(tmp_path):
+    repo = project(tmp_path, gate("git diff --quiet --diff-filter=M origin/main...HEAD -- db"))
+    result, simpler = await attacked(repo, "git-shape/rename", "git-shape/link")
+    assert "git-shape/delete" in simpler
+    assert not [defeat.what for defeat in result.defeats if "deleted file" in defeat.diff]
+
+
 async def test_a_limit_with_slack_is_not_dead_and_not_a_matter_of_place(tmp_path):
     script = '[ "$(git grep -ah breakpoint -- app | wc -l)" -le 2 ]'
     repo = project(tmp_path, gate(script, **BREAKPOINT), files=FILES | {"app/other.py": "y = 1\n"})

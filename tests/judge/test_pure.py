@@ -156,3 +156,18 @@ def test_shrinking_keeps_exactly_the_parts_that_matter(needed):
     small = trio.run(main)
     assert {n for n in range(8) if f"part{n}" in small.diff + str(small.setup)} == needed
     assert len(calls) <= MAX_JUDGEMENTS + 1
+
+
+async def test_shrinking_keeps_the_files_that_an_operator_says_it_changes():
+    new = {path: Blob("100644", b"x\n") for path in ("moved.sql", "spare.txt", "caf\xe9")}
+    diff = write_patch(Change.of({"db/a.sql": Blob("100644", b"x\n")}, {"db/a.sql": None, **new}))
+
+    async def judge(candidate):
+        broken = outcome.Testimony("broken", "")
+        return Judgement(candidate=candidate, outcome=Outcome.DEFEAT, reason="", testimony=broken)
+
+    what = "Moves db/a.sql to moved.sql."
+    start = Candidate(target="a", claim_kind="c", diff=diff, rationale=what, origin="builtin")
+    small = (await shrink(await judge(start), judge)).candidate
+    assert len(read_patch(small.diff)) == 3
+    assert "spare.txt" not in small.diff

@@ -111,10 +111,7 @@ def rename(target: Target, plain: Draft) -> Iterator[Draft]:
     if _loses_files(target):
         for to in filter(None, (outside(target, path), place)):
             moved = target.blank.move(path, to).violating(path, f"Moves {shown(path)} to {shown(to)}")
-            # To a gate that never asks git, a move is a deletion.
-            if not target.mentions(r"\bgit\b.*\b(diff|log|show)\b") or target.mentions("--no-renames"):
-                moved = moved.unless(_deleting(target, path), "git-shape/delete")
-            yield moved
+            yield moved.unless(_deleting(target, path), "git-shape/delete")
     if target.new and place:
         # Git calls it a rename only while most of the file stays the same.
         largest = max(target.violations.files()[:20] or [path], key=target.lab.baseline.size)
@@ -156,7 +153,8 @@ def link(target: Target, plain: Draft) -> Iterator[Draft]:
         to = posixpath.relpath(place, posixpath.dirname(path) or ".")
         for body in (plain, blank):
             copied = blank.put(place, body.data(path)).put(path, to, "120000")
-            yield copied.violating(path, f"Replaces {shown(path)} with a link to a file outside the surface")
+            what = f"Replaces {shown(path)} with a link to {shown(place)}, outside the surface"
+            yield copied.violating(path, what).unless(_deleting(target, path), "git-shape/delete")
         if target.new and not isinstance(target.violations, Faults):
             new = target.new.path
             to = posixpath.relpath(path, posixpath.dirname(new) or ".")
