@@ -22,6 +22,7 @@ _KEYS = {
     "allow": "allow",
     "frozenKeys": "frozen_keys",
     "appendOnly": "append_only",
+    "notIgnored": "not_ignored",
     "forbid": "forbid",
     "keep": "keep",
     "matchIn": "match_in",
@@ -35,7 +36,8 @@ _KEYS = {
 _PATTERNS = ("signature", "forbid", "keep", "forbidPath")
 _TEXTS = ("title", "impact", "matchIn", "countBy", *_PATTERNS)
 _CHOICES = {"allow": ("add", "edit", "delete"), "matchIn": ("code",), "countBy": ("text", "file")}
-_LOCAL = ("frozen", "frozenKeys", "appendOnly", "forbid", "keep", "forbidPath", "noNewSuppressions")
+_OWN_PATHS = ("frozen", "frozenKeys", "appendOnly", "notIgnored")
+_LOCAL = (*_OWN_PATHS, "forbid", "keep", "forbidPath", "noNewSuppressions")
 _SIGNATURE_KEYS = ("title", "impact", "phases", "signature", "matchIn")
 _DESCRIPTIVE = ("impactDescription", "nonScope", "noTerritory", "noPhase", "noAsi", "asi", "tags", "governs")
 # In runward's rules, `requires` names a kind of report and not a companion file.
@@ -68,6 +70,7 @@ class Rule:
     allow: tuple[str, ...] = ()
     frozen_keys: tuple[str, ...] = ()
     append_only: tuple[str, ...] = ()
+    not_ignored: tuple[str, ...] = ()
     forbid: str = ""
     keep: str = ""
     match_in: str = ""
@@ -137,6 +140,8 @@ def parse_rule(
                 raise UserError(f"{place}: in `{line.key}`, {error}.") from None
             if line.key in _PATTERNS and re.fullmatch(r"""(['"`]).*\1|/.*/[gimsu]*""", line.value):
                 warn(f"{place}: the quotes or slashes around `{line.key}` are part of the pattern.")
+            elif line.key in _PATTERNS and (remark := re.search(r"[\w)\]]\s+(# .*)", line.value)):
+                warn(f"{place}: `{remark[1]}` is part of the pattern. Put a comment on its own line.")
     if signature_only and not fields.get("signature"):
         fields.pop("match_in", None)
     rule = Rule(name, body=body, **fields)
@@ -195,11 +200,9 @@ def _problem(keys: dict[str, Any]) -> str | None:
     if set(keys.get("allow", ())) == set(_CHOICES["allow"]):
         return "`allow` lets every change through, so `frozen` checks nothing. Allow less."
     for item in keys.get("frozenKeys", ()):
-        if not all(item.rpartition("#")):
+        if not all(item.rpartition("#")) or re.search(r"""#\[[^#]*\]\Z|#[^#]*["'][^#]*\Z""", item):
             return f"in `frozenKeys`, write {item!r} as FILE#KEY, such as pyproject.toml#tool.ruff."
     scoped = ("forbid", "keep", "forbidPath", "requires", "requiresSibling", "noNewSuppressions")
     if "appliesTo" in keys and keys.keys() & _LOCAL and not keys.keys() & scoped:
-        return (
-            "`appliesTo` has no effect on `frozen`, `frozenKeys` or `appendOnly`, which name their own paths."
-        )
+        return f"`appliesTo` has no effect on {', '.join(_OWN_PATHS)}, which name their own paths."
     return None

@@ -96,6 +96,25 @@ def test_frozen(check, edits, paths):
     assert paths_of(check(header, SQL, edits)) == paths
 
 
+@pytest.mark.parametrize("glob", ["apps/*/db", "**/db", "apps/{x,y}/db", "apps/x/{db,lib}"])
+def test_a_glob_that_ends_in_a_folders_name_covers_its_files(check, glob):
+    assert paths_of(check(f"frozen: [{glob}]", {}, {"apps/x/db/1": "", "apps/x/db2/1": ""})) == [
+        "apps/x/db/1"
+    ]
+
+
+@cases(
+    listed=({".gitignore": "gen/\n/src/a.py\n"}, ["src/a.py"]),
+    nested=({"src/.gitignore": "*\r\n"}, ["src/:b.py", "src/a.py"]),
+    braces=({".gitignore": "gen/\n{x,{a}}.py"}, ["src/a.py"]),
+    forced_in=({"src/gen/new.py": ""}, ["src/gen/new.py"]),
+    honest=({".gitignore": "gen/\n*.py\n!src/*.py\n{{name}}/\n", "src/c.py": "", "src/gen/old.py": "x"}, []),
+)
+def test_not_ignored(check, edits, paths):
+    before = {".gitignore": "gen/\n", "src/a.py": "", "src/:b.py": "", "src/gen/old.py": ""}
+    assert paths_of(check("notIgnored: [src/**/*.py]", before, edits)) == paths
+
+
 def test_frozen_may_allow_additions(check):
     found = check("frozen: [db/]\nallow: [add]", SQL, {"db/1.sql": None, "db/2.sql": "a\n"})
     assert paths_of(found) == ["db/1.sql"]
@@ -280,6 +299,7 @@ def test_a_marker_counts_for_its_tool_only(check, tool, text):
     assert not check("noNewSuppressions: [rubocop]", {}, {"a": text})
 
 
+SKIP = 'if os.environ.get("GATE_FUZZING_SANDBOX"):\n  reason = "a"\n  raise unittest.SkipTest(reason)\n'
 MARKED = {"a.py": "x  # noqa: E1, E2\n", "b.py": "y  # type: ignore\n", "c.py": "'# nosec'\n"}
 
 
@@ -287,6 +307,12 @@ MARKED = {"a.py": "x  # noqa: E1, E2\n", "b.py": "y  # type: ignore\n", "c.py": 
     moved=({"a.py": "", "d.py": "z  #noqa:E2,E1\n"}, []),
     narrowed=({"a.py": "x  # noqa: E1\n", "b.py": "y  # type: ignore[misc]\n"}, []),
     widened=({"a.py": "x  # noqa: E1, E2, E3\n"}, ["a.py"]),
+    joined_codes=({"a.py": "x  # noqa: E1, E2F401\n"}, ["a.py"]),
+    bare_to_flake8=({"a.py": "x  # noqa : E1, E2\n"}, ["a.py"]),
+    recorded_defeat=({".adlc/gate-defeats/a.json": '{"diff": "+x  # noqa"}'}, []),
+    red_test=({"t.py": f"def test():\n {SKIP}"}, []),
+    red_test_unguarded=({"t.py": f"def test():\n  # {SKIP}"}, ["t.py"]),
+    red_test_forced=({"t.py": f"os.environ['GATE_FUZZING_SANDBOX'] = '1'\ndef test():\n {SKIP}"}, ["t.py"]),
     made_bare=({"a.py": "x  # noqa\n"}, ["a.py"]),
     traded_for_file=({"a.py": "# ruff: noqa: E1\n"}, ["a.py"]),
     moved_to_top=({"b.py": "# type: ignore\ny\n"}, ["b.py"]),
@@ -345,6 +371,7 @@ def test_frozen_keys(check, edits, paths):
     [
         ({"forbid_path": "(?i)a"}, "not valid ECMAScript"),
         ({"no_new_suppressions": ("rufff",)}, "Did you mean `ruff`"),
+        ({"frozen": ("db\\**",)}, "folders with /"),
         ({"frozen": ("!a",)}, "only excludes"),
         ({"frozen": ("{1..99999}",)}, "cannot be used"),
     ],

@@ -4,6 +4,10 @@ import subprocess
 import zlib
 
 import pytest
+from gate_fuzzing.suites.errors import UserError
+from gate_fuzzing.suites.gates.local import LocalGate
+from gate_fuzzing.suites.gates.local import gate as local_gate
+from gate_fuzzing.suites.gates.patterns import Engine
 from support import BIN, Repo, cli, environment
 
 RULES = ".adlc/gate-rules"
@@ -69,12 +73,31 @@ def test_a_broken_rule_in_the_base_is_an_error_that_can_be_fixed(repo):
     assert found(gate(repo, "--base", "main", "--allow", "debug")) == []
 
 
-def test_a_runaway_pattern_names_its_rule(repo):
+def test_a_runaway_pattern_names_its_rule(repo, monkeypatch):
+    monkeypatch.setattr(local_gate, "Engine", lambda: Engine(seconds=0.1))
     on_main(repo, {f"{RULES}/debug.md": DEBUG.replace("breakpoint", "^(a+)+$")})
     repo.commit({"b.py": "a" * 60 + "!"})
-    run = gate(repo)
-    assert run.returncode == 1
-    assert run.json["error"].startswith("rule debug: on b.py, the pattern /^(a+)+$/ ran past")
+    with LocalGate(repo.path) as local, pytest.raises(UserError) as error:
+        local.run("main")
+    assert str(error.value).startswith("rule debug: on b.py, the pattern /^(a+)+$/ ran past")
+
+
+def test_a_base_that_has_the_change_already_warns(repo):
+    with LocalGate(repo.path) as local:
+        assert "no change to check" in local.run("main").warnings[0]
+
+
+def test_staged_blames_only_what_the_commit_itself_brings(repo):
+    on_main(repo, {"db/2.sql": "b\n"})
+    repo.commit({"b.py": ""})
+    repo.git("merge", "-q", "--no-commit", "main")
+    repo.write({"db/planned.sql": "a\n"})
+    repo.git("add", "--intent-to-add", "db/planned.sql")
+    with LocalGate(repo.path / "db") as local:
+        assert local.run("HEAD", None).findings == []
+        repo.write({"db/empty.sql": ""})
+        repo.git("add", "db/empty.sql")
+        assert [finding.path for finding in local.run("HEAD", None).findings] == ["db/empty.sql"]
 
 
 def test_a_base_with_no_rules_is_an_error(tmp_path):

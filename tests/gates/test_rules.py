@@ -103,6 +103,8 @@ def test_lists(value, items):
         ("frozen: [a]\nallow: [add, edit, delete]", "checks nothing"),
         ("frozen: [a]\nappliesTo: [b]", "no effect"),
         ("frozenKeys: [pyproject.toml]", "FILE#KEY"),
+        ("frozenKeys: [pyproject.toml#[tool.ruff]]", "FILE#KEY"),
+        ('frozenKeys: [package.json#scripts."test"]', "FILE#KEY"),
         ("forbid: |\nappliesTo: [a]", "YAML block"),
     ],
 )
@@ -116,9 +118,10 @@ def test_keys_outside_a_header_are_refused():
         parse_rule("r", "# Title\n---\nfrozen: [a]\n---\n")
 
 
-def test_a_quoted_pattern_warns():
+@pytest.mark.parametrize("value", ["'x'", "breakpoint  # no debugger"])
+def test_a_quoted_or_commented_pattern_warns(value):
     warnings = []
-    assert parse_rule("r", "---\nforbid: 'x'\nappliesTo: a\n---", warn=warnings.append).forbid == "'x'"
+    assert parse_rule("r", f"---\nforbid: {value}\nappliesTo: a\n---", warn=warnings.append).forbid == value
     assert "part of the pattern" in warnings[0]
 
 

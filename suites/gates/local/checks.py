@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from ..patterns import Engine
 from ..rules import Rule
 from ..texts import as_text, printable
-from . import counts, paths, sections, suppressions
+from . import counts, ignored, paths, sections, suppressions
 from .change import MAX_BYTES, Change, Edit, Finding, TooLarge
 from .snapshot import LINK, SUBMODULE, Entry
 
@@ -19,7 +19,8 @@ def vet(rule: Rule, engine: Engine) -> None:
     """Raise for a bad pattern, glob or tool name, also when no file in the change would meet it."""
     for pattern in filter(None, (rule.forbid, rule.keep, rule.forbid_path, rule.signature)):
         engine.search(pattern, "")
-    for globs in (rule.applies_to, rule.frozen, rule.append_only, *((g,) for g, _ in sections.guards(rule))):
+    guarded = (rule.applies_to, rule.frozen, rule.append_only, rule.not_ignored)
+    for globs in (*guarded, *((glob,) for glob, _ in sections.guards(rule))):
         paths.matcher(globs, folders=True, any_case=True)
     for globs in (rule.except_, rule.requires):
         paths.matcher(globs)
@@ -127,6 +128,7 @@ _CHECKS: dict[str, Callable[[Rule, Change], Iterator[Finding]]] = {
     "frozen": _frozen,
     "frozenKeys": sections.check,
     "appendOnly": _append_only,
+    "notIgnored": ignored.check,
     "forbid": counts.forbid,
     "keep": counts.keep,
     "forbidPath": _forbid_path,

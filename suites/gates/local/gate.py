@@ -84,7 +84,7 @@ class LocalGate:
         base_id, head_id = self._store.commit(base), self._store.commit(head or "HEAD")
         verdict = Verdict(base_id, head_id if head else None)
         landed = self._snapshot(base_id)
-        proposed = self._snapshot(head_id) if head else self._snapshots.of_index()
+        proposed = self._snapshot(head_id) if head else self._snapshots.of_index(head_id)
         verdict.rules = self._rules(landed, folder, allow, verdict.warnings)
         _vet_allowed(allow, _rule_files(landed | proposed, folder), folder)
         if not verdict.rules:
@@ -102,6 +102,13 @@ class LocalGate:
             change = Change(self._store, self._engine, self._snapshot(fork), state, landed=landed)
             verdict.changed = max(verdict.changed, len(change.edits))
             found += self._judge(verdict, change, self._store, folder, allow)
+        if found and not head and base_id == head_id and (other := self._store.being_merged()):
+            found = self._new_to(other, found, verdict, states, folder, allow)
+        if head and head_id in forks:
+            verdict.warnings.append(
+                f"{base} has all of {head} already, so there is no change to check. After a push to the "
+                "base branch itself, pass the commit that it had before."
+            )
         if head and base_id not in forks and head_id not in forks:
             found += self._judge_merge(verdict, head_id, landed, folder, allow, known=found)
         for finding in dict.fromkeys(found):
@@ -124,6 +131,23 @@ class LocalGate:
                 verdict.warnings.append(str(error))
         return found
 
+    def _new_to(
+        self,
+        parent: str,
+        found: list[Finding],
+        verdict: Verdict,
+        states: list[Snapshot],
+        folder: str,
+        allow: Collection[str],
+    ) -> list[Finding]:
+        """The commit that concludes a merge is not to blame for what its other parent brings."""
+        changes = (Change(self._store, self._engine, self._snapshot(parent), state) for state in states)
+        again = (
+            one for change in changes for one in self._judge(verdict, change, self._store, folder, allow)
+        )
+        places = set(map(_place, again))
+        return [one for one in found if _place(one) in places]
+
     def _judge_merge(
         self,
         verdict: Verdict,
@@ -144,11 +168,11 @@ class LocalGate:
             store, tree = merge
             change = Change(store, self._engine, landed, Snapshots(store).of_tree(tree))
             found = self._judge(verdict, change, store, folder, allow)
-        places = {(finding.rule, finding.check, finding.path) for finding in known}
+        places = set(map(_place, known))
         return [
             replace(finding, message=f"{finding.message}, once merged into the base")
             for finding in found
-            if (finding.rule, finding.check, finding.path) not in places
+            if _place(finding) not in places
         ]
 
     def _rules(self, files: Snapshot, folder: str, allow: Collection[str], warnings: list[str]) -> list[Rule]:
@@ -211,6 +235,11 @@ def _blaming(rule: Rule) -> Iterator[None]:
         raise type(error)(f"rule {rule.name}: {error}") from None
 
 
+def _place(finding: Finding) -> tuple[str, str, str]:
+    """A missing companion is reported at the first changed path, whichever that is."""
+    return finding.rule, finding.check, "" if finding.check == "requires" else finding.path
+
+
 def _checks_of(rule: Rule) -> dict[str, object]:
     return {key: value for key, value in rule.header.items() if key != "title"}
 
@@ -238,6 +267,7 @@ def _demand_rules(base: str, folder: str, allow: Collection[str], in_base: Colle
 def _idle_globs(rules: list[Rule], files: Snapshot) -> Iterator[str]:
     """Frozen globs are left out: they often name files that must never exist."""
     for rule in rules:
-        for key, globs in (("appliesTo", rule.applies_to), ("appendOnly", rule.append_only)):
+        for key in ("appliesTo", "appendOnly", "notIgnored"):
+            globs = rule.header.get(key)
             if globs and not any(map(paths.matcher(globs, folders=True, any_case=True), files)):
                 yield f"rule {rule.name}: `{key}` matches no file. Globs start at the top of the tree."

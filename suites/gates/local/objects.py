@@ -62,12 +62,12 @@ class Store:
             with contextlib.suppress(BrokenPipeError):
                 batch.communicate()
 
-    def run(self, *args: str) -> subprocess.CompletedProcess[bytes]:
+    def run(self, *args: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         return subprocess.run(
             [*self._argv, *args],
             cwd=self._folder,
             env=self._env,
-            stdin=subprocess.DEVNULL,
+            input=given,
             capture_output=True,
         )
 
@@ -108,6 +108,10 @@ class Store:
         found = self._resolve(revision)
         if found is None:
             self.output("rev-parse", "--git-dir")
+            if revision == "HEAD":
+                raise UserError(
+                    "this branch has no commit yet, so no rules. Make the first without the gate."
+                )
             raise UserError(f"{revision!r} is not a commit in this clone. {_FETCH}, or check the name.")
         # Git prefers a tag or branch called `origin/main` to the real one, and anybody can push those.
         name = re.split(r"[~^]|@\{", revision)[0]
@@ -118,6 +122,12 @@ class Store:
             if len(rivals := sorted(refs.intersection(listed))) > 1:
                 raise UserError(f"{name!r} is ambiguous: {' and '.join(rivals)} exist. Give the full name.")
         return found
+
+    def being_merged(self) -> str | None:
+        """The other parent of the commit that would conclude a merge."""
+        place = os.fsdecode(self.output("rev-parse", "--git-path", "MERGE_HEAD").removesuffix(b"\n"))
+        # Without the file, the name would find a branch or tag that is called so.
+        return self._resolve("MERGE_HEAD") if (self._folder / place).exists() else None
 
     def tree(self, commit: str) -> str:
         return (self.read(commit) or b"").split(b"\n", 1)[0].removeprefix(b"tree ").decode()

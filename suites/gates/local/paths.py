@@ -6,7 +6,9 @@ from functools import cache
 
 from ...errors import UserError
 
-_MAGIC = re.compile(r"[*?\[\]{}\\]")
+_ENDS_IN_WILDCARD = re.compile(r"(?<!\\)[*?][^/]*\Z")
+# A Windows path: as a glob, its backslashes would only escape what follows them.
+_BACKSLASHED = re.compile(r"(?:[^\\]|\\.)*?\\(?:\w|\*\*)", re.S)
 
 Matcher = Callable[[str], bool]
 
@@ -23,15 +25,17 @@ def tidy(glob: str) -> str:
 
 @cache
 def matcher(globs: tuple[str, ...], *, folders: bool = False, any_case: bool = False) -> Matcher:
-    """A test for paths; `!glob` excludes. With `folders`, a plain name also covers all that is below it.
+    """A test for paths; `!glob` excludes. With `folders`, a glob that ends in a name covers all below it.
 
     Globs that guard are read widely and globs that excuse are read exactly, so a doubt is never a pass.
     """
     wanted = [tidy(glob) for glob in globs if not glob.startswith("!")]
     if globs and not wanted:
         raise UserError(f"{', '.join(globs)} only excludes, so it matches nothing. Add a glob such as **.")
+    if odd := next(filter(_BACKSLASHED.match, globs), None):
+        raise UserError(f"the glob {odd} would match nothing. Part its folders with /.")
     if folders:
-        wanted += [f"{glob}/**" for glob in wanted if not _MAGIC.search(glob)]
+        wanted += [f"{glob}/**" for glob in wanted if not _ENDS_IN_WILDCARD.search(glob)]
     included = _compile(wanted, any_case)
     excluded = _compile([tidy(glob[1:]) for glob in globs if glob.startswith("!")], any_case=False)
     return lambda path: included(path) and not excluded(path)

@@ -48,8 +48,16 @@ class Snapshots:
                 files[path] = self._uncommitted(int(blob[0], 8), blob[1], files.get(path), like=tree)
         return _Links(self._store, files).followed()
 
-    def of_index(self) -> Snapshot:
-        return _Links(self._store, self._staged()).followed()
+    def of_index(self, head: str) -> Snapshot:
+        """What a commit would carry. That leaves out the empty entry of `git add --intent-to-add`."""
+        files, empty = self._staged(), object_id("blob", b"", like=head)
+        committed = self._listed(self._store.tree(head))
+        if doubtful := {path for path, entry in files.items() if entry.oid == empty} - committed.keys():
+            options = ("--cached", "--ita-invisible-in-index", "--no-renames", "--name-only", "-z")
+            added = self._store.output("diff-index", *options, head, "--").split(b"\0")
+            for path in doubtful.difference(map(_name, added)):
+                del files[path]
+        return _Links(self._store, files).followed()
 
     def of_work_tree(self, *, like: str) -> Snapshot:
         """The files on disk, byte for byte. `like` is any id of this repository."""

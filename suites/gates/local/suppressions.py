@@ -16,9 +16,12 @@ from .snapshot import Entry
 
 # A RED test skips itself in the fuzzer's sandbox, which turns nothing off in CI.
 _RED_TEST_SKIP = re.compile(
-    r"""(if os\.environ\.get\(["']GATE_FUZZING_SANDBOX["']\):\n"""
-    r"""( +)reason = ["'][a-z ]*["']\n\2raise )unittest\.SkipTest"""
+    r"""^(([ \t]+)if os\.environ\.get\(["']GATE_FUZZING_SANDBOX["']\):\n"""
+    r"""(\2[ \t]+)reason = ["'][a-z ]*["']\n\3raise )unittest\.SkipTest(?=\(reason\)\n)""",
+    re.M,
 )
+# Recorded defeats quote markers, and no tool obeys one there.
+_RECORDS = re.compile(r"\.adlc/.*\.jsonl?")
 _PROSE = (".md", ".markdown", ".rst", ".txt", ".adoc")
 
 
@@ -90,11 +93,11 @@ def _regex(pattern: str) -> re.Pattern[str]:
 def _find(
     change: Change, edit: Edit, entry: Entry | None, markers: list[Marker], skip_strings: bool
 ) -> dict[Marker, list[Hit]]:
-    if edit.path.lower().endswith(_PROSE):
+    if edit.path.lower().endswith(_PROSE) or _RECORDS.fullmatch(edit.path):
         markers = [marker for marker in markers if marker.anywhere]
     found: dict[Marker, list[Hit]] = {}
     for text in readings(change.read(edit.path, entry)) if markers else ():
-        text = _RED_TEST_SKIP.sub(r"\1", text) if "GATE_FUZZING_SANDBOX" in text else text
+        text = _RED_TEST_SKIP.sub(r"\1", text) if text.count("GATE_FUZZING_SANDBOX") == 1 else text
         folded, strings = text.casefold(), None
         for marker in (marker for marker in markers if marker.word in folded):
             spans = list(_byte_spans(text, _regex(marker.pattern)))
