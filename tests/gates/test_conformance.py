@@ -65,7 +65,7 @@ def build(root, text, files=None):
 
 @pytest.fixture
 def root(tmp_path, monkeypatch):
-    monkeypatch.setattr(gate, "Engine", lambda: patterns.Engine(seconds=0.4))
+    monkeypatch.setattr(gate, "Engine", lambda: patterns.Engine(seconds=0.2))
     (tmp_path / "outside.md").write_text("vault")
     return tmp_path / "project"
 
@@ -122,6 +122,16 @@ FALSE_GREENS = {
     "0004 unratified": (*deviation(DECISION.replace("**: accepted", ":** proposed")), NO_ADR),
     "0004 status heading": (
         *deviation(DECISION.replace("**Status**: accepted", "## Status\n\nDraft")),
+        NO_ADR,
+    ),
+    "0004 status in italics": (*deviation(DECISION.replace("accepted", "_Rejected_")), NO_ADR),
+    "0004 status struck out": (*deviation(DECISION.replace("accepted", "~~accepted~~ withdrawn")), NO_ADR),
+    "0004 status in a table": (
+        *deviation(DECISION.replace("**Status**: accepted", "| Status | Draft |")),
+        NO_ADR,
+    ),
+    "0004 status in a quote": (
+        *deviation(DECISION.replace("**Status**: accepted", "> _Status:_ draft")),
         NO_ADR,
     ),
     "0048 zero bytes": (*deviation(""), NO_ADR),
@@ -287,6 +297,8 @@ def test_a_phase_expects_its_binding_rules(root):
     assert [(v.kind, v.rule) for v in check_manifests([made], phase="floor").violations] == [
         ("missing-row", "plain")
     ]
+    (root / "runward/rules/plain.md").write_text("---\nphases: [floor]\n---\n")
+    assert "expects no row" in check_manifests([made], phase="floor").warnings[0]
     with pytest.raises(UserError, match="Did you mean `floor`"):
         kinds(made, phase="flor")
 

@@ -17,8 +17,10 @@ _NOT_IN_FORCE = (
     "draft",
     "pending",
 )
-# `**Status**: x`, `**Status:** x`, `status: x`, or a heading with the word below it.
-_STATUS = re.compile(r"\*\*status\W{0,2}?[ \t]*:\W*(\w+)|^[-*# ]*status[ \t]*[:\n]\W*(\w+)", re.I | re.M)
+# `**Status**: x`, `_Status:_ x`, `status: x`, or a heading with the word below it; else a table's row.
+_WORD = r"(?:~~[^~\n]*+~~|[\W_])*+([^\W_]+)"
+_STATUS = re.compile(rf"(?:(?:\*\*|__)status[*_ \t]*:|^[-*_#> \t]*status[*_ \t]*[:\n]){_WORD}", re.I | re.M)
+_STATUS_ROW = re.compile(rf"^\|[*_ \t]*status[*_: \t]*\|{_WORD}", re.I | re.M)
 _FRAME = re.compile(r"^(?:#|\W{0,8}(?:status|date|deciders?)\W{0,4}:).*", re.I | re.M)
 _MIN_CHARACTERS = 40
 _MIN_WORDS = 3
@@ -42,8 +44,8 @@ def verify(project: Project, number: str) -> None:
 
 
 def _verify_text(text: str) -> None:
-    status = _STATUS.search(text)
-    if status and (word := (status[1] or status[2]).lower()) in _NOT_IN_FORCE:
+    status = _STATUS.search(text) or _STATUS_ROW.search(text)
+    if status and (word := status[1].lower()) in _NOT_IN_FORCE:
         raise Refused(f"its status is {word}. Cite a decision that is in force")
     if len(text.strip()) < _MIN_CHARACTERS or len(re.findall(r"\w+", _FRAME.sub("", text))) < _MIN_WORDS:
         raise Refused("it is a stub. Write down what was decided, and why")

@@ -54,7 +54,9 @@ def check_manifests(
             report.rows += len(table.rows)
             answered |= {row.rule for row in table.rows}
     if phase is not None:
-        for rule in _expected(in_force, phase):
+        if not (expected := _expected(in_force, phase)):
+            report.warnings.append(f"phase {phase} expects no row: none of its rules is CRITICAL or HIGH.")
+        for rule in expected:
             if rule.name not in answered:
                 message = f"phase {phase} expects a row for this {rule.impact} rule. Add one."
                 report.violations.append(Violation("missing-row", message, str(paths[0]), rule=rule.name))
