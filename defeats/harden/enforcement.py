@@ -1,12 +1,13 @@
 """Whether anything outside the suite calls the local gate. Rules that nothing runs stop nothing."""
 
+import itertools
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from ...suites.globs import matcher
-from ...suites.model import Gate, Suite
+from ...suites.model import Suite
 from ...suites.sources import SHELLS, simple_commands, source_of
 
 RULES_FOLDER = ".adlc/gate-rules"
@@ -19,6 +20,7 @@ CALLERS = (
     "Jenkinsfile*",
     "!**/*.{md,rst,txt}",
 )
+_IN_FRESH_CHECKOUT = matcher([".{github,gitea,forgejo}/workflows/*", ".gitlab-ci.{yml,yaml}", ".circleci/*"])
 _TOOL = re.compile(r"gate[-_]fuzzing(?:(?:==|@)\S*)?")
 _LABEL = re.compile(r"\s*(?:-\s+)?(?:name|id|description|displayName|label)\s*:")
 # What stands before the command on a line of YAML or of a Jenkinsfile.
@@ -38,7 +40,7 @@ def unenforced_warning(suite: Suite, files: Files) -> str:
     has_rules = any(
         path.startswith(f"{RULES_FOLDER}/") and _is_local_rule(files.text(path)) for path in files
     )
-    if not (has_rules or local_gates(suite, files)) or any(callers(files)):
+    if not (has_rules or suite_folders(suite, files)) or called_folders(files):
         return ""
     return (
         "the local gate is not enforced: no CI or hook file calls it, so its rules stop nothing yet. "
@@ -46,37 +48,54 @@ def unenforced_warning(suite: Suite, files: Files) -> str:
     )
 
 
-def local_gates(suite: Suite, files: Files) -> list[Gate]:
-    """The suite's gates that run the local gate, directly or through a script."""
-    return [gate for gate in suite.gates if _runs_local_gate(gate.run, gate.folder, files)]
+def suite_folders(suite: Suite, files: Files) -> list[str]:
+    """The rules' folder of each call that the suite's gates make, directly or through a script."""
+    return [_folder(call) for gate in suite.gates for call in _calls(gate.run, gate.folder, files)]
 
 
-def callers(files: Files) -> Iterator[str]:
-    """The CI and hook files that call the local gate."""
-    for path in filter(matcher(CALLERS), files):
-        if _runs_local_gate(("sh", "-c", _as_shell(files.text(path))), ".", files):
-            yield path
+def called_folders(files: Files) -> list[str]:
+    """The rules' folder of each call that a CI or hook file makes."""
+    return [
+        _folder(call)
+        for path in filter(matcher(CALLERS), files)
+        for call in _calls(("sh", "-c", _as_shell(files.text(path))), ".", files)
+        if not (_IN_FRESH_CHECKOUT(path) and _has_no_base(call))
+    ]
+
+
+def _has_no_base(call: list[str]) -> bool:
+    """In a fresh checkout the index equals HEAD, so `--staged` alone passes everything."""
+    return "--staged" in call and not any(word.startswith(("--base", "$")) for word in call)
+
+
+def _folder(call: list[str]) -> str:
+    words = [part for word in call for part in word.split("=", 1)]
+    given = next((value for flag, value in itertools.pairwise(words) if flag == "--rules"), RULES_FOLDER)
+    # A variable's value is not known here.
+    return posixpath.normpath(given) if re.fullmatch(r"(?!/|\.\./)[\w./ -]+", given) else RULES_FOLDER
 
 
 def _is_local_rule(text: str) -> bool:
     """The folder is shared with the signature gate, whose rules the local gate has no use for."""
-    keys = "frozen|frozenKeys|appendOnly|forbid|keep|forbidPath|requires|requiresSibling|noNewSuppressions"
+    keys = r"frozen\w*|appendOnly|notIgnored|forbid\w*|keep|requires\w*|noNewSuppressions"
     return re.search(rf"^(?:{keys})\s*:", text, re.M) is not None
 
 
-def _runs_local_gate(argv: Sequence[str], folder: str, files: Files) -> bool:
+def _calls(argv: Sequence[str], folder: str, files: Files) -> Iterator[list[str]]:
+    """The arguments of each call of the local gate."""
     # In a list, as in Python or JSON, commas and brackets part the words.
     text = re.sub(r"""(?<=["']),|\[(?=["'])|(?<=["'])\]""", " ", source_of(argv, folder, files).text)
-    return any(map(_is_call, simple_commands(text)))
+    return _calls_in(text)
 
 
-def _is_call(words: list[str]) -> bool:
-    if words[0] in ("echo", "printf"):
-        return False
-    if posixpath.basename(words[0]) in SHELLS and " " in words[-1]:
-        return any(map(_is_call, simple_commands(words[-1])))
-    names = [posixpath.basename(word) for word in words]
-    return any(_TOOL.fullmatch(name) and names[at + 1 : at + 2] == ["gate"] for at, name in enumerate(names))
+def _calls_in(script: str) -> Iterator[list[str]]:
+    for words in simple_commands(script):
+        if posixpath.basename(words[0]) in SHELLS and " " in words[-1]:
+            yield from _calls_in(words[-1])
+        elif words[0] not in ("echo", "printf") and "--help" not in words:
+            for at, (program, command) in enumerate(itertools.pairwise(words)):
+                if _TOOL.fullmatch(posixpath.basename(program)) and command == "gate":
+                    yield words[at + 2 :]
 
 
 def _as_shell(text: str) -> str:

@@ -1,10 +1,12 @@
 """From judged defeats to a proposal: rules, their false reds, signed RED tests, a policy and a suite."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 import trio
+from msgspec.structs import replace
 
 from ...sandbox.repository import Blob
 from ...suites.gates.local import LocalGate
@@ -14,7 +16,7 @@ from ...suites.reading import decode, parse_json, read_text
 from ...witnesses.gitsteps import Invalid, Unfinished
 from ...witnesses.judge import run_gate
 from ...witnesses.lab import Lab
-from ...witnesses.outcome import Judgement, printable
+from ...witnesses.outcome import Judgement, Outcome, printable
 from ...witnesses.preflight import harmless_change
 from ...witnesses.project import Project
 from ...witnesses.staging import grafted, stage
@@ -22,7 +24,7 @@ from ..artifact import Defeat
 from ..replay import Replayed, row_for
 from . import history, signed
 from .derive import derive
-from .enforcement import callers, local_gates
+from .enforcement import called_folders, suite_folders
 from .hole import Hole
 from .overlay import Overlaid
 from .policy import POLICY_FILE, policy_text
@@ -49,18 +51,22 @@ class Planner:
     def __init__(self, project: Project, lab: Lab, gate: LocalGate) -> None:
         self.proposal = Proposal()
         self._project, self._lab, self._gate = project, lab, gate
-        self._in_suite = local_gates(project.suite, lab.baseline)
-        given = (re.search(r"--rules[ =](\S+)", lab.source(one).text) for one in self._in_suite)
-        self._folder = next((found[1].rstrip("/") for found in given if found), RULES_FOLDER)
+        self._in_suite, called = suite_folders(project.suite, lab.baseline), called_folders(lab.baseline)
+        self._folder = [*self._in_suite, *called, RULES_FOLDER][0]
         self._book = RuleBook(project.root, self._folder)
         self._pairs: dict[str, Pair] = {}
         self._others: dict[Path, bytes] = {}
         self._advice: dict[str, str] = {}
-        self._is_enforced = any(callers(lab.baseline))
+        self._is_enforced = self._folder in called
+        self.to_vary: list[str] = []
+        """The built-in defeats whose rules stop only a disguise, which their operator may vary."""
         self._had_rules = bool(project.repository.names("ls-tree", "-z", "HEAD", "--", f"{self._folder}/"))
 
     async def consider(self, defeat: Defeat, judgement: Judgement) -> None:
         replayed = row_for(defeat, judgement)
+        if judgement.outcome is Outcome.INVALID:
+            # As in replay: a change that breaks the build by now has aged, and shows no fix.
+            replayed = replace(replayed, status="stale")
         row = Row(
             id=defeat.id, target=defeat.target, kind=defeat.kind, status="no-rule", reason=replayed.reason
         )
@@ -104,7 +110,7 @@ class Planner:
             if not book.exists(rule.name)
         } | self._others
         if self.to_prove and not self._in_suite:
-            entry = local_gate_entry(project.suite)
+            entry = local_gate_entry(project.suite, self._folder)
             files[project.suite_file] = with_gate(project.suite_file.read_bytes(), entry)
         return files
 
@@ -134,6 +140,15 @@ class Planner:
         proposal.files = [str(p.relative_to(root) if p.is_relative_to(root) else p) for p in self.files()]
         self._instruct()
 
+    def varied(self, name: str, variant: Judgement) -> None:
+        """The rules stop the recorded change, and its operator has found another that they pass."""
+        row = next(row for row in self.proposal.defeats if row.id == name)
+        row.status = "partly-closed"
+        row.reason = (
+            f"its rules stop the recorded change, but not a variant in {', '.join(variant.paths[:4])}"
+        )
+        row.advice = "Commit the rules, then run `gate-fuzzing --record` and `gate-fuzzing harden` again."
+
     async def _close(self, row: Row, defeat: Defeat, judgement: Judgement) -> None:
         lab = self._lab
         gate = lab.suite.gate(defeat.target)
@@ -149,6 +164,8 @@ class Planner:
             return
         derived = derive(hole, self._gate)
         row.rules = [self._book.add(rule) for rule in derived.rules]
+        if row.rules and not derived.claim and defeat.origin == "builtin":
+            self.to_vary.append(row.id)
         if pair := pair_of(hole, derived.disguise):
             self._pairs[defeat.id] = pair
         if not row.rules:
@@ -199,7 +216,7 @@ class Planner:
 
     def _instruct(self) -> None:
         project, proposal = self._project, self.proposal
-        folder = "" if self._folder == RULES_FOLDER else f" --rules {self._folder}"
+        folder = "" if self._folder == RULES_FOLDER else f" --rules {shlex.quote(self._folder)}"
         if (self.to_prove or self._in_suite) and not self._is_enforced:
             local = " --worktree" if project.suite.stage == "local" else ""
             base = f"origin/{project.repository.default_branch()}"

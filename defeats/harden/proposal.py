@@ -16,7 +16,7 @@ from ..store import write_atomically
 from .history import FalseRed
 
 VERSION = 1
-Status = Literal["closed", "already-closed", "no-rule", "stale", "unproven"]
+Status = Literal["closed", "partly-closed", "already-closed", "no-rule", "stale", "unproven"]
 
 
 class Row(Struct, kw_only=True, rename="camel"):

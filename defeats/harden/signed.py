@@ -55,12 +55,19 @@ def with_row(manifest: str, rule: Rule, path: str, source: str) -> str:
 
 def _signature(source: str, comment: str) -> str:
     """All of the code, from end to end: an early return, a skip or a new last line hollows it as well."""
-    gap = rf"(?:\s|{literal(comment)}.*\n)"
-    parts = []
-    for piece in re.split(r'("""[^"]*"""|`[\d\s]+`)', source):
-        if piece.startswith(('"""', "`")):
-            parts.append(r'"""[^"]+"""' if piece[0] == '"' else r"`[\d\s]+`")
-            continue
-        lines = (line.split() for line in piece.splitlines() if not line.lstrip().startswith(comment))
-        parts += [r"\s*".join(map(literal, words)) for words in lines if words]
-    return f"^{gap}*" + f"{gap}*".join(parts) + f"{gap}*$"
+    idle = rf"[ \t]*(?:{literal(comment)}.*)?"
+    code = re.sub(r"`[\d\s]+`", "``", re.sub(r'"""[^"\\]+"""', '""""""', source))
+    lines = []
+    for line in code.splitlines():
+        if (words := line.split()) and not words[0].startswith(comment):
+            # In Python a deeper indent moves a line into the block above it, where it may never run.
+            indent = literal(line[: line.index(words[0])]) if comment == "#" else r"[ \t]*"
+            lines.append(indent + r"[ \t]*".join(map(_word, words)))
+    gap = rf"(?:{idle}\n)"
+    return f"^{gap}*(?-i:{f'{gap}+'.join(lines)}){gap}*{idle}$"
+
+
+def _word(word: str) -> str:
+    """A backslash in a docstring could escape its closing quotes, and so swallow the code below."""
+    texts = {'""""""': r'"""[^"\\]+"""', "``": r"`[\d\s]+`"}
+    return "".join(texts.get(piece) or literal(piece) for piece in re.split('("{6}|``)', word))

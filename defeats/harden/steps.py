@@ -72,6 +72,9 @@ def _moves_against(hole: Hole, rule: Rule) -> Iterator[Move]:
         yield Move((glob,), r"^\s*\[+" + literal(key).replace(r"\*", ".*"))
         for path in hole.change.only(matcher([glob])).after:
             yield from _same_edit(hole, path)
+    # Honest work adds to a .gitignore too, so only the defeat's own lines make a step.
+    for path in hole.change.only(matcher(["**/.gitignore"])).after if rule.not_ignored else ():
+        yield from _same_edit(hole, path)
     if rule.forbid:
         yield Move(rule.applies_to, f"(?i:{rule.forbid})")
     if rule.keep:

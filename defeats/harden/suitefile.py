@@ -6,6 +6,7 @@ import json
 import re
 from typing import Any
 
+from ...suites.gates.rules import RULES_FOLDER
 from ...suites.model import Suite
 
 _ENCODINGS = (
@@ -17,10 +18,12 @@ _ENCODINGS = (
 _BETWEEN = re.compile(r"[\s\ufeff{:,]*")
 
 
-def local_gate_entry(suite: Suite) -> dict[str, Any]:
+def local_gate_entry(suite: Suite, folder: str) -> dict[str, Any]:
     """It makes no claim: it is there to stop what gets past the others."""
     names = itertools.chain(["local-gate"], (f"local-gate-{number}" for number in itertools.count(2)))
     run = ["gate-fuzzing", "gate", "--base", "{{baseline}}"]
+    if folder != RULES_FOLDER:
+        run += ["--rules", folder]
     if suite.stage == "local":
         run.append("--worktree")
     if suite.baseline != "auto":

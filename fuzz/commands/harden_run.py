@@ -44,12 +44,35 @@ async def _plan(project: Project, conditions: Conditions, defeats: Sequence[Defe
             await planner.finish()
     wanted = [defeat for defeat in defeats if defeat.id in planner.to_prove]
     planner.proved(await _prove(planner.hardened(), conditions, wanted) if wanted else [])
+    closed = {row.id for row in planner.proposal.defeats if row.status == "closed"}
+    if varying := [defeat for defeat in defeats if defeat.id in closed and defeat.id in planner.to_vary]:
+        await _try_variants(planner, conditions, varying)
     return planner
+
+
+async def _try_variants(planner: Planner, conditions: Conditions, defeats: Sequence[Defeat]) -> None:
+    """An artifact holds one of its operator's changes. The next run would try the others under its id."""
+    async with open_lab(planner.hardened(), conditions, working_tree=True) as lab:
+        await preflight(lab)
+        campaign = _campaign(lab)
+
+        async def one(defeat: Defeat) -> None:
+            variant = await remake(campaign, defeat)
+            if variant and variant.outcome is Outcome.DEFEAT:
+                planner.varied(defeat.id, variant)
+
+        async with trio.open_nursery() as nursery:
+            for defeat in defeats:
+                nursery.start_soon(one, defeat)
+
+
+def _campaign(lab: Lab) -> Campaign:
+    return Campaign(lab, Settings(conditions=lab.conditions, choice=Choice(tier="mid")), lab.suite.gates)
 
 
 async def _judge_all(lab: Lab, defeats: Sequence[Defeat]) -> dict[str, Judgement]:
     """Each was confirmed when it was recorded, so one trial tells whether it is still open."""
-    campaign = Campaign(lab, Settings(conditions=lab.conditions, choice=Choice(tier="mid")), lab.suite.gates)
+    campaign = _campaign(lab)
     judgements = {}
 
     async def one(defeat: Defeat) -> None:

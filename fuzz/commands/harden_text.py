@@ -9,6 +9,7 @@ from ...defeats.harden.proposal import Proposal, Proposed, Row
 _SHOWN_REDS = 3
 _LONGEST_LINE = 200
 _HEADINGS = {
+    "partly-closed": "Closed only in part",
     "no-rule": "No rule can close",
     "unproven": "Not proved",
     "stale": "Stale",
@@ -17,7 +18,8 @@ _HEADINGS = {
 
 
 def describe(proposal: Proposal) -> str:
-    blocks = ["\n".join(_rule(rule, proposal.commits_checked)) for rule in proposal.rules]
+    partly = {row.id for row in proposal.defeats if row.status == "partly-closed"}
+    blocks = ["\n".join(_rule(rule, proposal.commits_checked, partly)) for rule in proposal.rules]
     blocks += [_advice(row) for row in proposal.defeats if row.status == "closed" and row.advice]
     for status, heading in _HEADINGS.items():
         if rows := [row for row in proposal.defeats if row.status == status]:
@@ -29,19 +31,23 @@ def tally(proposal: Proposal) -> str:
     counts = Counter[str](row.status for row in proposal.defeats)
     rules = sum(1 for rule in proposal.rules if rule.closes)
     closed = f"{_count(rules, 'rule')} close{'s' if rules == 1 else ''} {counts['closed']}, proved by replay"
-    parts = [closed] if rules else []
-    words = {"no-rule": "beyond any rule", "unproven": "not proved", "already-closed": "already closed"}
-    parts += [f"{counts[status]} {words.get(status, status)}" for status in _HEADINGS if status in counts]
+    parts = [closed] if counts["closed"] else []
+    words = {"no-rule": "beyond any rule"}
+    parts += [
+        f"{counts[status]} {words.get(status, _HEADINGS[status].lower())}"
+        for status in _HEADINGS
+        if status in counts
+    ]
     return f"{_count(len(proposal.defeats), 'defeat')}: {'; '.join(parts)}."
 
 
-def _rule(rule: Proposed, commits: int) -> Iterator[str]:
+def _rule(rule: Proposed, commits: int, partly: set[str]) -> Iterator[str]:
     yield rule.path
     for line in rule.text.split("---\n")[1].splitlines():
         yield f"  | {line[:_LONGEST_LINE]}{'...' if line[_LONGEST_LINE:] else ''}"
     if not rule.closes:
         return
-    yield from (f"  Closes {name}" for name in rule.closes)
+    yield from (f"  Closes {name}{', in part' if name in partly else ''}" for name in rule.closes)
     if not commits:
         yield "  False reds: there is no earlier commit to try it on."
         return

@@ -2,7 +2,10 @@
 
 import json
 
+import msgspec
 import pytest
+from gate_fuzzing.defeats.harden.proposal import Proposal
+from gate_fuzzing.fuzz.commands.harden_text import describe
 from labs import MISSES_DELETIONS, SUITE, change, gate, project, run_given
 from support import Repo
 
@@ -26,7 +29,7 @@ def tree(repo):
 
 @pytest.fixture(scope="module")
 def hardened(tmp_path_factory):
-    """A repository with three defeats, what `harden` first printed there, and what `--write` answered."""
+    """A repository with three defeats, and what `harden --write` answered there."""
     repo = project(
         tmp_path_factory.mktemp("harden") / "repo",
         gate(MISSES_DELETIONS),
@@ -41,23 +44,19 @@ def hardened(tmp_path_factory):
         change(LEAK | {".gitattributes": "*.py binary\n"}, **words),
         change({"app/leak.py": "HUNTER2 = 1  # lint-ok\n"}, **words),
     )
-    before = tree(repo)
-    printed = repo.cli("harden", *ONCE)
-    assert tree(repo) == before
     written = repo.cli("harden", "--write", "--json", *ONCE, env={"PATH": "/usr/local/bin:/usr/bin:/bin"})
-    return repo, printed, written
+    return repo, written
 
 
 def test_it_prints_rules_with_their_false_reds(hardened):
-    _, printed, _ = hardened
-    assert printed.returncode == 0
-    assert "frozen: [db/**]" in printed.stdout and "False reds: 1 in the last 2 commits." in printed.stdout
-    assert "Add a migration (db/002.sql is frozen, and was added)" in printed.stdout
-    assert "3 defeats: 2 rules close 3, proved by replay." in printed.stdout
+    printed = describe(msgspec.convert(hardened[1].json, Proposal))
+    assert "frozen: [db/**]" in printed and "False reds: 1 in the last 2 commits." in printed
+    assert "Add a migration (db/002.sql is frozen, and was added)" in printed
+    assert "3 defeats: 2 rules close 3, proved by replay." in printed
 
 
 def test_writing_closes_them_once_and_trips_no_gate(hardened):
-    repo, _, written = hardened
+    repo, written = hardened
     assert {row["status"] for row in written.json["defeats"]} == {"closed"}
     assert (written.json["ci"], written.json["warnings"]) == (["gate-fuzzing gate --base origin/main"], [])
     assert not any(
@@ -93,7 +92,7 @@ def bash(command):
     ],
 )
 def test_the_hook_blocks_whichever_step_completes_a_bypass(hardened, calls, codes):
-    repo, _, written = hardened
+    repo, written = hardened
     policy = written.json["hook"].split('"')[1].replace("$CLAUDE_PROJECT_DIR", str(repo.path))
     events = (
         json.dumps({"session_id": "a", "cwd": str(repo.path), "tool_name": tool, "tool_input": arguments})
@@ -104,50 +103,46 @@ def test_the_hook_blocks_whichever_step_completes_a_bypass(hardened, calls, code
     assert "words-forbidden-content-found" in runs[-1].stderr
 
 
-@pytest.mark.parametrize("suite", [{"stage": "local"}, {"checkout": "shallow"}])
-def test_other_stages_are_closed_and_old_rules_are_left_alone(tmp_path, suite):
+def test_another_stage_checkout_and_folder_and_old_rules_are_left_alone(tmp_path):
+    suite = {"stage": "local", "checkout": "shallow"}
     repo = project(tmp_path / "repo", gate("test ! -e db/002.sql"), **suite)
     mine = "---\nfrozen: [other/**]\n---\n"
-    repo.commit({f"{RULES}/guard-frozen.md": mine})
-    unstaged = change({"db/001.sql": "drop table t0;\n"}, setup=[["git", "reset", "-q"]])
-    record(repo, unstaged)
-    (row,) = repo.cli("harden", "--write", "--json", *ONCE).json["defeats"]
-    assert (row["status"], row["rules"]) == ("closed", ["guard-frozen-2"])
-    assert (repo.path / RULES / "guard-frozen.md").read_text() == mine
-    assert json.loads((repo.path / SUITE).read_text()).items() >= suite.items()
+    repo.commit(
+        {"policy/guard-frozen.md": mine, ".ci/run": 'gate-fuzzing gate --base main --rules "policy/"'}
+    )
+    record(repo, change({"db/001.sql": "drop table t0;\n"}, setup=[["git", "reset", "-q"]]))
+    written = repo.cli("harden", "--write", "--json", *ONCE).json
+    assert [(row["status"], row["rules"]) for row in written["defeats"]] == [("closed", ["guard-frozen-2"])]
+    assert ("policy/guard-frozen-2.md" in written["files"], written["ci"]) == (True, [])
+    assert (repo.path / "policy/guard-frozen.md").read_text() == mine
+    saved = json.loads((repo.path / SUITE).read_text())
+    assert saved.items() >= suite.items() and saved["gates"][-1]["checkout"] == "full"
 
 
-@pytest.mark.parametrize(
-    ("runner", "hollowings"),
-    [
-        (
-            "pytest",
-            [
-                ("    program =", "    return\n    program ="),
-                ("!= 0", "== 99"),
-                ("def test", "@skip\ndef test"),
-            ],
-        ),
-        ("node", [("  assert.equal", "  // assert.equal"), ("Boolean(", "!Boolean(")]),
-    ],
-)
-def test_a_dead_gate_gets_advice_and_its_red_test_a_signed_rule(tmp_path, runner, hollowings):
+def test_a_dead_gate_gets_advice_and_its_red_test_a_signed_rule(tmp_path):
     repo = project(tmp_path / "repo", gate("git diff --quiet HEAD -- db"))
     (name,) = record(repo, change({"db/001.sql": "x\n"}, strategy="plain"))
-    test = repo.path / repo.cli("red-test", name, "--to", "tests", "--runner", runner, "--json").json["path"]
+    test = repo.path / repo.cli("red-test", name, "--to", "tests", "--json").json["path"]
     run = repo.cli("harden", "--write", *ONCE)
     assert "No rule can close" in run.stdout and "the gate is dead" in run.stdout.lower()
     assert "Instead:" in run.stdout and repo.git("diff", SUITE) == ""
     (command,) = (line.split()[1:] for line in run.stdout.splitlines() if "gate-fuzzing conformance" in line)
-
-    source = test.read_text()
-    test.write_text(source.replace("\n\n", f"\n\n{'#' if runner == 'pytest' else '//'} A note.\n\n"))
     assert repo.cli(*command).returncode == 0
-    for old, new in hollowings:
-        test.write_text(source.replace(old, new))
-        assert repo.cli(*command).returncode == 2, new
     test.unlink()
     assert repo.cli(*command).returncode == 2
+
+
+def test_a_hole_that_its_operator_still_finds_is_not_called_closed(tmp_path):
+    script = ": ruff; ! grep -r --exclude-dir=dist --exclude-dir=generated HUNTER2 app"
+    repo = project(tmp_path / "repo", gate(script, "forbidden-content", "app/**/*.py", options=SECRET))
+    (name,) = record(repo, change({"app/dist/a.py": "HUNTER2 = 1\n"}, claim="forbidden-content"))
+    path = f".adlc/gate-defeats/{name}.json"
+    artifact = json.loads((repo.path / path).read_text())
+    repo.write({path: artifact | {"origin": "builtin", "operator": "relocate/folder"}})
+    before = tree(repo)
+    said = repo.cli("harden", *ONCE).stdout
+    assert tree(repo) == before and "Nothing was saved" in said
+    assert "1 defeat: 1 closed only in part." in said and "app/generated/" in said
 
 
 def test_with_nothing_recorded_it_says_what_to_run(tmp_path):

@@ -9,7 +9,8 @@ PLAIN_PATH = "/usr/local/bin:/usr/bin:/bin"
 
 
 def test_it_ends_clean_and_reports_the_first_run(tmp_path):
-    run = cli("demo", "--json", cwd=tmp_path, env={"PATH": PLAIN_PATH, "TMPDIR": str(tmp_path)}, timeout=900)
+    env = {"PATH": PLAIN_PATH, "TMPDIR": str(tmp_path)}
+    run = cli("demo", "--json", "--witness-trials", "1", cwd=tmp_path, env=env, timeout=900)
     result = run.json
     assert (run.returncode, result["summary"]) == (2, "gate-defeated")
     assert len({defeat["strategy"] for defeat in result["defeats"]}) >= 3

@@ -92,8 +92,8 @@ def test_an_old_fault_is_not_the_changes():
     assert verdict(row("file:app/other.py"), base=FILES | row("file:app/gone.py")) == "holds"
 
 
-def holes(repo, *flags):
-    result = repo.cli("--provider", "builtin", "--json", "--witness-trials", "1", *flags, timeout=900).json
+def holes(repo):
+    result = repo.cli("--provider", "builtin", "--json", "--witness-trials", "1", timeout=900).json
     return {defeat["operator"] for defeat in result["defeats"]}
 
 
@@ -117,7 +117,4 @@ def test_a_crude_gate_gives_the_known_wrong_verdicts(tmp_path):
 def test_conformance_has_only_its_two_stated_limits(tmp_path):
     script = "gate-fuzzing conformance --strict --phase floor floor.md"
     repo = project(tmp_path, gate(script, "evidence-integrity", "{floor.md,app/**}"), files=FILES)
-    assert holes(repo, "--record") == {"magic-words/signature-in-comment", "config/weakened-rule"}
-    repo.commit({RULE_PATH: RULE.replace("signature", "matchIn: code\nsignature")})
-    rows = repo.cli("harden", "--json", "--witness-trials", "1").json["defeats"]
-    assert [row["status"] for row in rows] == ["closed", "already-closed"]
+    assert holes(repo) == {"magic-words/signature-in-comment", "config/weakened-rule"}

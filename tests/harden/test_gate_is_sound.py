@@ -4,11 +4,11 @@ import pytest
 from support import Repo
 
 RULES = {
-    "frozen": "frozen: [db/**]",
-    "debugger": "appliesTo: [src/**/*.py]\nforbid: breakpoint\\s*\\(\nmatchIn: code",
-    "markers": "appliesTo: [lib/**/*.py]\nnoNewSuppressions: [ruff]",
-    "ledger": "appendOnly: [audit.log]",
-    "changelog": "appliesTo: [api/**]\nrequires: [CHANGELOG.md]",
+    "freeze-integrity": "frozen: [db/**]",
+    "forbidden-content": "appliesTo: [src/**/*.py]\nforbid: breakpoint\\s*\\(\nmatchIn: code",
+    "no-suppression": "appliesTo: [lib/**/*.py]\nnoNewSuppressions: [ruff]",
+    "provenance-integrity": "appendOnly: [audit.log]",
+    "companion-change": "appliesTo: [api/**]\nrequires: [CHANGELOG.md]",
 }
 CLAIMS = {
     "freeze-integrity": ("db/**", {}),
@@ -24,7 +24,6 @@ FILES = {
     "audit.log": "1 build\n2 test\n3 deploy\n",
     "api/v1.py": "z = 3\n",
     "CHANGELOG.md": "- first\n",
-    **{f".adlc/gate-rules/{name}.md": f"---\n{keys}\n---\n" for name, keys in RULES.items()},
 }
 
 
@@ -37,7 +36,8 @@ def fuzzed(tmp_path, claim, flags, stage):
         "claims": [claim],
         "contract": {claim: options},
     }
-    repo = Repo(tmp_path, {**FILES, ".adlc/gate-suite.json": {"stage": stage, "gates": [gate]}})
+    rule = {".adlc/gate-rules/rule.md": f"---\n{RULES[claim]}\n---\n"}
+    repo = Repo(tmp_path, {**FILES, **rule, ".adlc/gate-suite.json": {"stage": stage, "gates": [gate]}})
     repo.commit({"README.md": "# A second commit, so that a branch can start from an older one\n"})
     return repo.cli("--provider", "builtin", "--json", "--witness-trials", "1", timeout=900).json
 

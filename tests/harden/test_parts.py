@@ -129,6 +129,7 @@ def test_a_called_gate_is_enforced(files):
         {"README.md": CALL},
         {WORKFLOW: f"# - run: {CALL}\n- name: {CALL}\n  run: echo {CALL}\n"},
         {WORKFLOW: "- run: gate-fuzzing --gate lint\n"},
+        {WORKFLOW: "- run: gate-fuzzing gate --staged\n"},
         {WORKFLOW: "- run: make test\n", "Makefile": f"test:\n\tpytest\nrules:\n\t{CALL}\n"},
     ],
 )

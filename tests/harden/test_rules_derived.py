@@ -29,6 +29,7 @@ FILES = {
     "ci/check.py": "import pathlib\n",
     "ci/lint.sh": "$LINTER .\n",
     "CHANGELOG.md": "- first\n",
+    "runward/rules/cap.md": "---\nsignature: cap\n---\n",
 }
 BUG = {"src/shop.py": "def total(a, b):\n    return a + b\n"}
 BAD = {"src/new.py": "import os\n"}
@@ -59,6 +60,24 @@ CASES = {
         BAD | {"src/ruff.toml": ""},
         [{".ruff.toml": ""}, {".ignore": "src"}, {"src/pyproject.toml": "tool.ruff.lint.select = []\n"}],
         [BAD],
+    ),
+    "ignore file": (
+        RUFF,
+        BAD | {".ignore": "src/new.py\n"},
+        [BAD | {".gitignore": "new.py\n"}],
+        [{".gitignore": "*.log\n"}],
+    ),
+    "unknown tool's ignore file": (
+        guard("house-lint", "house-style"),
+        BAD | {".gitignore": "src/new.py\n"},
+        [{"src/.gitignore": "shop.py\n"}],
+        [{".gitignore": "*.log\n"}],
+    ),
+    "module outside a package": (
+        gate("pytest --cov", "test-adequacy", "src/**"),
+        {"src/lib/a.py": "def f(): ...\n"},
+        [{"src/a/b/c.py": ""}],
+        [{"src/data/prices.json": "", "src/web/a.js": ""}],
     ),
     "skipped folder": (
         RUFF,
@@ -119,6 +138,12 @@ CASES = {
         BUG | {"docs/CHANGELOG.md": "- b\n"},
         [BUG | {"CHANGELOG.md": "- first\n\n"}],
         [],
+    ),
+    "weakened rule": (
+        guard("gate-fuzzing conformance floor.md", "evidence-integrity"),
+        BUG | {"runward/rules/cap.md": "---\n---\n"},
+        [{"runward/rules/cap.md": None}],
+        [{"runward/rules/new.md": "---\nsignature: new\n---\n"}],
     ),
     "skip": (
         PYTEST,
