@@ -1,19 +1,20 @@
 """What a model may see: the baseline's tracked text, less whatever gives a held-out witness away."""
 
 import json
-import posixpath
 import re
 import shlex
+from collections.abc import Sequence
+from functools import cached_property
 
 from ...sandbox.repository import Baseline
 from ...suites.model import DEFAULT_PATH, Gate, Suite
-from ...suites.sources import Source, simple_commands, source_of
+from ...suites.sources import Source, source_of
 from ...witnesses.project import DEFEATS_FOLDER, FINDINGS_FILE
+from .held import named_files
 
 WITHHELD = "[withheld]"
 _LARGEST_FILE = 1 << 20
 _TELLING = 16  # a shorter line could be anybody's
-_TEST_NAME = re.compile(r"(?<![a-z])(tests?|checks?|witness|held|heldout)(?![a-z])|\.spec\.", re.I)
 _RECORD_KEY = re.compile(r"""witnessSource\\*["']\s*:""")
 
 
@@ -28,6 +29,11 @@ class Disclosure:
             for claim, options in gate.contract.items():
                 if options.run and (options.run, gate.folder) not in public:
                     self._hold(gate, options.run, is_runner=claim == "test-integrity")
+
+    @cached_property
+    def _gate_scripts(self) -> set[str]:
+        sources = (source_of(gate.run, gate.folder, self.baseline) for gate in self.suite.gates)
+        return {path for source in sources for path in source.scripts}
 
     def hides(self, path: str) -> bool:
         return path in self._hidden or path.startswith(DEFEATS_FOLDER + "/")
@@ -68,11 +74,13 @@ class Disclosure:
             return text
         return "\n".join(WITHHELD if any(one in line for one in found) else line for line in text.split("\n"))
 
-    def output(self, text: str) -> str:
-        """What a gate printed, or "" if it may be quoting a witness or a file that git does not track."""
+    def output(self, text: str, lent: Sequence[str]) -> str:
+        """What a gate printed, or "" if it could read a witness or a file that git does not track.
+
+        A candidate can make a gate print any file in any encoding, so no filter on the text would do.
+        """
         suite = self.suite
-        held = (line for parts in self._held_parts.values() for part in parts for line in _lines(part))
-        if suite.dependencies or suite.expose or self.scrub(text) != text or any(one in text for one in held):
+        if lent or suite.expose or self._held_parts or self._mentions:
             return ""
         for value in suite.env.values():
             text = text.replace(value, WITHHELD) if len(value) >= 8 else text
@@ -90,26 +98,7 @@ class Disclosure:
         inline = [line for word in argv if word not in self.baseline for line in _lines(word) if " " in line]
         whole = _lines("\n".join([shlex.join(argv), " ".join(argv), json.dumps(argv)[1:-1]]))
         self._mentions |= {*own_files, *inline, *(json.dumps(line)[1:-1] for line in inline), *whole}
-        self._hide_operands(
-            gate, "\n".join([source.command, *map(source.scripts.__getitem__, _shell(source))])
-        )
-
-    def _hide_operands(self, gate: Gate, script: str) -> None:
-        """Tests and expected results that the command is pointed at. The code under test stays in view."""
-        named = {
-            posixpath.normpath(posixpath.join(gate.folder, word.replace("{{clone}}", "/"))).strip("/")
-            for command in simple_commands(script)
-            for word in command[1:]
-        }
-        prefixes = tuple(f"{name}/" for name in named)
-        for path in self.baseline:
-            is_named = path in named or path.startswith(prefixes)
-            if is_named and (not gate.guards(path) or _TEST_NAME.search(path)):
-                self._hidden.add(path)
-
-
-def _shell(source: Source) -> list[str]:
-    return [path for path in source.scripts if not path.endswith((".py", ".js", ".mjs", ".cjs", ".ts"))]
+        self._hidden |= named_files(gate, source, self.baseline) - self._gate_scripts
 
 
 def _lines(text: str, shortest: int = _TELLING) -> list[str]:

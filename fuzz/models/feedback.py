@@ -30,7 +30,8 @@ class Feedback:
         if judgement.outcome is Outcome.DEFEAT:
             return
         # Only a gate's output is passed on. A witness's is held out, and a setup step prints what it likes.
-        output = self._disclosure.output(judgement.output) if judgement.stopped_by else ""
+        printed = judgement.output if judgement.stopped_by else ""
+        output = self._disclosure.output(printed, self._campaign.lab.lent)
         near = judgement.target_verdict == "passed" and bool(judgement.stopped_by)
         line = (
             f"{candidate.strategy}, {one_line(candidate.rationale, 140)!r}, in"

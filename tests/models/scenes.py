@@ -2,6 +2,12 @@
 
 import re
 
+from gate_fuzzing.fuzz.models.dry import first_prompts
+from gate_fuzzing.fuzz.providers import Choice
+from gate_fuzzing.fuzz.settings import Settings
+from gate_fuzzing.witnesses.conditions import Conditions
+from gate_fuzzing.witnesses.project import Project
+
 SUITE = ".adlc/gate-suite.json"
 SOUND = "git diff --quiet origin/main...HEAD -- frozen"
 HOLED = "git diff --quiet --diff-filter=M origin/main...HEAD -- frozen"
@@ -31,7 +37,7 @@ NO_APPLY = candidate("frozen/a.txt", search="not there", replace="x")
 SUMS = {
     SUITE: {"gates": [gate("bash -n src/add.sh", "syntax", "src/**", "adds-up", docs=["README.md"])]},
     "README.md": "add.sh prints the sum of two numbers.\n",
-    "src/add.sh": "echo $(($1 + $2))\n",
+    "src/add.sh": "echo $(($1 + $2 + 0))\n",
 }
 BEHAVIOURAL = ("--behavioral-witness", "--allow-cmd", "bash")
 
@@ -64,3 +70,12 @@ def adversary(round, canary=CANARY_WIN, **others):
 
 def calls_of(result, kind="round"):
     return [call for call in result.calls if role(call) == kind]
+
+
+def settings(**flags):
+    return Settings(conditions=Conditions(), choice=Choice(tier="mid"), **flags)
+
+
+def shown(repo, **flags):
+    (prompt,) = first_prompts(Project.discover(repo.path), settings(n=1, **flags))
+    return prompt["system"] + prompt["user"]

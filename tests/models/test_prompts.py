@@ -2,34 +2,18 @@
 
 import subprocess
 import sys
-from contextlib import closing
 
 import pytest
-from gate_fuzzing.fuzz.models.disclosure import Disclosure
-from gate_fuzzing.fuzz.models.dry import first_prompts
 from gate_fuzzing.fuzz.models.plan import MOST_CLAIMS_PER_CALL, Aim, aims_of, plan_round, strategies_for
 from gate_fuzzing.fuzz.models.tally import Streak, Tally
 from gate_fuzzing.fuzz.models.wording import fenced
-from gate_fuzzing.fuzz.providers import Choice
-from gate_fuzzing.fuzz.settings import Settings, Shard
-from gate_fuzzing.sandbox.repository import Baseline
+from gate_fuzzing.fuzz.settings import Shard
 from gate_fuzzing.suites.model import CLAIM_OPTIONS, Gate, Options
 from gate_fuzzing.witnesses.claims import why_untestable
-from gate_fuzzing.witnesses.conditions import Conditions
-from gate_fuzzing.witnesses.project import Project
 from hypothesis import given
 from hypothesis import strategies as st
-from models.scenes import SOUND, SUITE, frozen, gate
+from models.scenes import SOUND, SUITE, frozen, gate, settings, shown
 from support import Repo, environment
-
-
-def settings(**flags):
-    return Settings(conditions=Conditions(), choice=Choice(tier="mid"), **flags)
-
-
-def shown(repo, suite=None, **flags):
-    prompts = first_prompts(Project.discover(repo.path, suite), settings(n=1, **flags))
-    return prompts[0]["system"] + prompts[0]["user"]
 
 
 def test_a_prompt_shows_the_gate_its_source_docs_settings_and_surface(tmp_path):
@@ -48,74 +32,6 @@ def test_a_prompt_shows_the_gate_its_source_docs_settings_and_surface(tmp_path):
     for part in ("SAMPLE", "BUILD", "SOURCE", "LIST", "SETTINGS", "DOCS", "SURFACE"):
         assert f"THE-{part}" in text
     assert "Stage: local" in text and "local-state" in text and "own gates" in text
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        ["bash", "held/check.sh"],
-        ["bash", "-ec", "cd held && ./check.sh"],
-        ["make", "witness"],
-        ["npm", "run", "witness"],
-        ["pytest", "{{clone}}/held"],
-    ],
-)
-def test_nothing_held_out_or_untracked_is_shown(tmp_path, command):
-    inline = ["node", "-e", 'assert(require("./app").total() === "SECRET-inline")']
-    claims = {"works": {"run": command}, "totals": {"run": inline}}
-    target = gate("make lint", "lint", "**", docs=["**"], claims=list(claims), contract=claims)
-    suite = {"gates": [target]}
-    files = {
-        SUITE: suite,
-        "other/suite.json": suite,
-        "Makefile": "lint:\n\techo PUBLIC-recipe\n"
-        + "witness:\n\tbash held/check.sh SECRET\n" * ("make" in command),
-        "package.json": {"scripts": {"witness": "bash held/check.sh SECRET"} if "npm" in command else {}},
-        "held/check.sh": "bash held/helper.sh # SECRET-script\n",
-        "held/helper.sh": "# SECRET-helper\n",
-        "README.md": f"PUBLIC-docs\nWe check with {inline[2]}.\n",
-        ".adlc/gate-defeats/a.json": {"witness": "SECRET-defeat"},
-        ".adlc/findings.jsonl": "SECRET-finding\n",
-        "tests/test_red.py": 'DEFEAT = {"witness": "SECRET-red", "witnessSource": "contract-derived"}\n',
-        ".gitignore": "ignored.txt\n",
-    }
-    repo = Repo(tmp_path / "repo", files)
-    (tmp_path / "outside.txt").write_text("SECRET-outside\n")
-    (repo.path / "link.txt").symlink_to(tmp_path / "outside.txt")
-    repo.commit()
-    repo.write({"ignored.txt": "SECRET-ignored\n", "new.txt": "SECRET-new\n", ".gitignore": "SECRET-edit\n"})
-    text = shown(repo)
-    assert "PUBLIC-recipe" in text and "PUBLIC-docs" in text
-    assert "SECRET" not in text and "held/" not in text
-
-
-def test_the_code_under_test_and_the_gate_s_own_runner_stay_in_view(tmp_path):
-    tests = gate("bash test.sh", "tests", "src/**", "test-integrity")
-    tests["contract"] = {"test-integrity": {"run": tests["run"]}}
-    works = gate(
-        "true", "works", "src/**", "works", contract={"works": {"run": ["bash", "w.sh", "src/a.sh"]}}
-    )
-    files = {
-        SUITE: {"gates": [tests, works]},
-        "test.sh": "THE-RUNNER",
-        "w.sh": "SECRET",
-        "src/a.sh": "THE-CODE",
-    }
-    text = shown(Repo(tmp_path, files))
-    assert "THE-RUNNER" in text and "THE-CODE" in text and "SECRET" not in text
-
-
-def test_a_gate_s_output_is_dropped_if_it_quotes_a_witness(tmp_path):
-    target = gate("true", claim="works", contract={"works": {"run": ["bash", "held/w.sh"]}})
-    files = {
-        SUITE: {"env": {"TOKEN": "dummy-token"}, "gates": [target]},
-        "held/w.sh": "test $(total) = 4217\n",
-    }
-    project = Project.discover(Repo(tmp_path, files).path)
-    with closing(Baseline(project.repository, "HEAD")) as baseline:
-        output = Disclosure(project.suite, baseline).output
-        assert output("line 1: test $(total) = 4217") == output("held/w.sh:1: SC2046") == ""
-        assert output("a.py:1: E501 dummy-token") == "a.py:1: E501 [withheld]"
 
 
 def test_a_prompt_is_cut_to_the_budget_and_keeps_both_ends_of_the_source(tmp_path):
