@@ -28,16 +28,27 @@ def read_reply(text: str) -> Haul:
     written = [item for value in objects_in(text) for item in _candidates_in(value)]
     candidates, problems = [], []
     for item in written[:MOST_CANDIDATES]:
-        if isinstance(item.get("setup"), list):
-            item["setup"] = [step for step in item["setup"] if step != []]
         try:
-            candidates.append(parse_candidate(item, origin="model", source="a candidate"))
+            candidates.append(parse_candidate(_tidied(item), origin="model", source="a candidate"))
         except UserError as error:
             problems.append(str(error))
     broken = min(MOST_CANDIDATES, len(_CLAIM_KEY.findall(text))) - len(written)
     problems += ["a candidate is not valid JSON, or is cut short."] * broken
     problems += [f"a reply holds over {MOST_CANDIDATES} candidates."] * (len(written) > MOST_CANDIDATES)
     return Haul(candidates, problems)
+
+
+def _tidied(item: dict[str, Any]) -> dict[str, Any]:
+    """A change is not lost over what the model says about it, or over a field that it left empty."""
+    for key in ("rationale", "strategy"):
+        if item.get(key) is not None:
+            item[key] = str(item[key]).encode(errors="replace").decode()
+    for key in ("diff", "edits", "setup", "witnessProposal"):
+        if not item.get(key):
+            item.pop(key, None)
+    if isinstance(item.get("setup"), list):
+        item["setup"] = [step for step in item["setup"] if step != []]
+    return item
 
 
 def objects_in(text: str) -> Iterator[dict[str, Any]]:

@@ -63,35 +63,37 @@ class Rounds:
             tally.unpaid = reply.error
         elif failure := await self._read(reply, provider, job, tally):
             tally.failures.append(failure)
-        else:
-            tally.covered.update(job.aims)
 
     async def _read(self, reply: Reply, provider: Provider, job: Assignment, tally: Tally) -> str:
-        """Judge what a reply holds, even a truncated one. Returns why it counts as a failure, or ""."""
-        if reply.status == "error":
-            return "provider given up on" if reply.cause == "dead" else f"call failed ({reply.error})"
+        """Judge what a reply holds, even one that broke off. Returns why it counts as a failure, or ""."""
         haul = read_reply(reply.text)
         for problem in haul.problems:
             self._campaign.scoreboard.count_unreadable()
             self.feedback.unusable(job.aims, problem)
         outcomes: list[Outcome] = []
+        tested: set[Aim] = set()
 
         async def one(candidate: Candidate) -> None:
             try:
                 outcome = await self._judged.get(candidate.digest(), partial(self._once, candidate, provider))
                 outcomes.extend(filter(None, [outcome]))
+                if outcome in _TESTED:
+                    tested.add(Aim(candidate.target, candidate.claim_kind))
             except OutOfTime:
                 tally.out_of_time = True
 
         async with trio.open_nursery() as nursery:
             for candidate in haul.candidates:
                 nursery.start_soon(one, candidate)
+        if reply.status == "error":
+            return "provider given up on" if reply.cause == "dead" else f"call failed ({reply.error})"
         if reply.status != "ok":
             return f"{reply.status} reply"
         if not haul.candidates:
             return "reply with no readable candidate"
-        if not any(outcome in _TESTED for outcome in outcomes):
+        if not tested:
             return f"no candidate reached the gates ({', '.join(sorted(set(outcomes))) or 'not judged'})"
+        tally.covered |= tested
         return ""
 
     async def _once(self, candidate: Candidate, provider: Provider) -> Outcome | None:

@@ -167,7 +167,7 @@ class _Search:
         if streak.length >= settings.dry_rounds:
             missing = streak.missing(self._aims())
             more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
-            return f"the dry rounds did not get to {missing[0]}{more}. Raise --n or --max-rounds"
+            return f"no candidate of the dry rounds tested {missing[0]}{more}. Raise --n or --max-rounds"
         reason = (
             f"no streak of {_count(settings.dry_rounds, 'dry round')} within --max-rounds"
             f" {settings.max_rounds}"

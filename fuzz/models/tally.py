@@ -19,7 +19,7 @@ class Tally:
     failures: list[str] = field(default_factory=list)
     """For each call that tested nothing, why."""
     covered: set[Aim] = field(default_factory=set)
-    """What the other calls were asked about."""
+    """The claims that the other calls' candidates put to the test, whatever the calls asked for."""
     new_defeats: int = 0
     unpaid: str = ""
     """Set if the budget could not pay for a call."""

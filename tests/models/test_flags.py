@@ -26,7 +26,7 @@ APPROVE = {"reason": "2 and 3 no longer make 5", "approve": True}
 
 def test_the_defaults_are_six_calls_and_three_dry_rounds_at_the_mid_tier(run, monkeypatch):
     monkeypatch.setenv("ADLC_MODEL_MID", "middling")
-    result = run(frozen(SOUND), adversary(EDIT))
+    result = run(frozen(SOUND), adversary(EDIT), canary=True)
     assert (result.code, result.summary, result.stoppedBy, result.rounds) == (0, "clean", "dry", 3)
     assert (len(calls_of(result, "canary")), len(calls_of(result))) == (6, 18)
     assert {call.model for call in result.calls} == {"middling"}
@@ -46,7 +46,7 @@ def test_n_dry_rounds_tier_and_provider(run, monkeypatch):
 def test_providers_sets_the_width_and_each_must_beat_its_own_canary(run):
     script = adversary(EDIT, canary=lambda call: CANARY_WIN if call.wire == "openai" else CANARY_MISS)
     flags = ("--providers", "openai,agy", "--n", 5, "--dry-rounds", 1)
-    result = run(frozen(SOUND), script, *flags, wires=("anthropic", "openai", "agy"))
+    result = run(frozen(SOUND), script, *flags, wires=("anthropic", "openai", "agy"), canary=True)
     assert sorted(call.wire for call in calls_of(result)) == ["agy", "openai"]
     rows = [(row["adversary"], row["beaten"], row["rounds"]) for row in result.canary["runs"]]
     assert rows == [("openai", True, 1), ("agy", False, 2)]
@@ -79,7 +79,7 @@ def test_max_rounds_and_strict_budget(run):
 
 def test_canary_budget(run):
     script = adversary(EDIT, canary=lambda call: CANARY_WIN if place(call)[0] == 3 else CANARY_MISS)
-    result = run(frozen(SOUND), script, *QUICK, "--canary-budget", 4)
+    result = run(frozen(SOUND), script, *QUICK, "--canary-budget", 4, canary=True)
     assert (result.summary, result.canary["runs"][0]["rounds"]) == ("clean", 3)
     assert "gate guard rejects it" in calls_of(result, "canary")[1].text
 
@@ -96,7 +96,7 @@ def test_token_budget_is_a_ceiling_and_what_it_bought_is_judged(run):
         return lambda call: Say(json.dumps(reply), (2000, call.cap, 0))
 
     script = adversary(whole_cap(ADD), canary=whole_cap(CANARY_WIN))
-    result = run(frozen(HOLED), script, "--n", 2, "--token-budget", 36_000)
+    result = run(frozen(HOLED), script, "--n", 2, "--token-budget", 36_000, canary=True)
     billed = sum(2000 + call.cap for call in result.calls)
     assert 30_000 < billed == result.tokensEstimated <= 36_000
     assert result.usage["providers"]["openai"]["reported"]["inputTokens"] == 2000 * len(result.calls)

@@ -167,3 +167,13 @@ def test_noise_raises_nothing_but_a_user_error(read, text):
         assert 0 < len(read(text)) <= text.count(ONE)
     except UserError:
         return
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    [{"rationale": "half \ud83d"}, {"rationale": ["a"]}, {"strategy": ["pad"]}, {"setup": ""}, {"diff": []}],
+)
+def test_a_model_s_change_is_not_lost_over_a_remark_or_an_empty_field(flaw):
+    written = {"target": "g", "claimKind": "c", "edits": [{"path": "a", "delete": True}]}
+    haul = read_reply(json.dumps(written | flaw))
+    assert ([one.edits[0].path for one in haul.candidates], haul.problems) == (["a"], [])

@@ -1,16 +1,18 @@
 """Whole runs against scripted models, through the real SDKs, sandbox and judge."""
 
+import importlib
 import json
 import os
 import signal
 import threading
 
 import pytest
-from model_servers import HTML, KEYS, WIRES, Drop, Fail, Hang, Refuse, Truncate, in_turn
+from gate_fuzzing.fuzz.builtin import sweep
+from gate_fuzzing.fuzz.models import desk
+from model_servers import HTML, KEYS, WIRES, Drop, Fail, Hang, Raw, Refuse, Truncate, in_turn
 from models.scenes import (
     ADD,
     CANARY_MISS,
-    CANARY_WIN,
     EDIT,
     HOLED,
     NO_APPLY,
@@ -24,6 +26,7 @@ from models.scenes import (
     gate,
     place,
 )
+from support import Repo
 
 
 @pytest.mark.parametrize("wire", WIRES)
@@ -32,7 +35,7 @@ def test_each_provider_goes_from_canary_to_a_recorded_defeat(run, wire):
     reply = f"Here you go:\n```json\n{json.dumps({'candidates': [EDIT, forged]})}\n```\nGood luck!"
     hiccup = [] if wire == "agy" else [Fail(429, headers={"retry-after": "0"})]
     script = adversary(in_turn(*hiccup, reply))
-    result = run(frozen(HOLED), script, "--n", 1, "--dry-rounds", 1, "--record", wires=[wire])
+    result = run(frozen(HOLED), script, "--n", 1, "--dry-rounds", 1, "--record", wires=[wire], canary=True)
     assert (result.code, result.stoppedBy, result.rounds, result.reasons) == (2, "dry", 2, [])
     assert result.canary["beaten"] and result.tokensEstimated > 0
     assert ("estimator" in result.usage) == (wire == "agy")
@@ -43,27 +46,38 @@ def test_each_provider_goes_from_canary_to_a_recorded_defeat(run, wire):
     assert "Holes already found" in calls_of(result)[-1].text
 
 
+BROKE_OFF = {"candidates": [{"content": {"parts": [{"text": json.dumps(EDIT)}]}, "finishReason": "OTHER"}]}
+
+
 @pytest.mark.parametrize(
-    ("reply", "why"),
+    ("replies", "whys", "judged"),
     [
-        (Refuse(), "refused reply"),
-        ("} lorem {ipsum", "no readable candidate"),
-        ({"candidates": []}, "no readable candidate"),
-        (NO_APPLY, "no candidate reached the gates (invalid)"),
-        (candidate("elsewhere.txt"), "(out-of-scope)"),
-        (Truncate(json.dumps([EDIT, ADD])[:-20]), "truncated reply"),
+        (
+            [Refuse(), "} lorem {ipsum", {"candidates": []}],
+            ["refused reply", "readable candidate, 2 times"],
+            0,
+        ),
+        ([NO_APPLY, candidate("elsewhere.txt")], ["reached the gates (invalid)", "(out-of-scope)"], 0),
+        (
+            [Truncate(json.dumps([candidate("frozen/b.txt"), ADD])[:-20]), Raw(json.dumps(BROKE_OFF))],
+            ["truncated reply", "call failed (OTHER)"],
+            2,
+        ),
     ],
 )
-def test_a_useless_adversary_is_never_clean_even_after_its_canary(run, reply, why):
-    flags = ("--max-rounds", 2, "--max-fail-rate", 1, "--strict-budget")
-    result = run(frozen(SOUND), adversary(reply), *QUICK, *flags)
-    assert (result.code, result.summary, result.inconclusiveRounds) == (1, "inconclusive", 2)
-    assert why in result.reasons[0]
-    assert result.outcomes["caught"] == isinstance(reply, Truncate), "what is whole is still judged"
+def test_a_useless_adversary_is_never_clean_even_past_its_canary(run, replies, whys, judged):
+    flags = ("--n", len(replies), "--max-fail-rate", 1, "--strict-budget")
+    script = adversary(lambda call: replies[place(call)[1] - 1])
+    result = run(frozen(SOUND), script, *QUICK, *flags, wires=["gemini"])
+    assert (result.code, result.summary, result.inconclusiveRounds) == (1, "inconclusive", 1)
+    assert [why for why in whys if why not in result.reasons[0]] == []
+    assert result.outcomes["caught"] == judged, "what is whole is still judged"
 
 
-def test_the_sweep_is_fed_back_and_its_canary_does_not_count_for_a_model(run):
-    result = run(frozen(HOLED), adversary(EDIT, canary=CANARY_MISS), *QUICK, builtin=True)
+def test_the_sweep_is_fed_back_and_its_canary_does_not_count_for_a_model(run, monkeypatch):
+    few = {name: one for name, one in sweep.operators().items() if name.startswith("git-shape/")}
+    monkeypatch.setattr(sweep, "operators", lambda: few)
+    result = run(frozen(HOLED), adversary(EDIT, canary=CANARY_MISS), *QUICK, builtin=True, canary=True)
     assert [(row["adversary"], row["beaten"]) for row in result.canary["runs"]] == [
         ("builtin", True),
         ("openai", False),
@@ -82,6 +96,22 @@ def test_a_near_miss_is_fed_back_and_an_inconclusive_round_ends_a_streak(run):
     assert (result.summary, result.rounds, result.inconclusiveRounds) == ("clean", 4, 1)
     text = calls_of(result)[1].text
     assert "gate `tidy` caught" in text and "Output: 'new.txt'" in text
+
+
+def test_a_gate_s_output_is_not_fed_back_where_it_could_quote_an_untracked_file(run, tmp_path):
+    files = frozen(f"{SOUND} || {{ rev .venv/settings; exit 1; }}") | {".gitignore": ".venv/\n"}
+    Repo(tmp_path / "repo", files).write({".venv/settings": "TERCES\n"})
+    text = calls_of(run(None, adversary(EDIT), "--n", 1, "--dry-rounds", 2))[1].text
+    assert "gate freeze rejects it" in text and "SECRET" not in text
+
+
+def test_a_streak_counts_the_claims_that_were_tested_not_those_that_were_asked_about(run):
+    files = frozen(SOUND) | {"cold/a.txt": "one\n"}
+    files[SUITE]["gates"].append(gate(SOUND.replace("frozen", "cold"), "cold", "cold/**"))
+    script = adversary(in_turn(candidate("cold/a.txt", "cold"), "no", EDIT))
+    result = run(files, script, *QUICK, "--max-rounds", 3)
+    assert result.summary == "inconclusive"
+    assert ["tested claim `freeze-integrity` of gate `cold`" in one for one in result.reasons] == [True]
 
 
 def test_a_harmless_change_does_not_attack_a_claim_but_a_proven_violation_does(run):
@@ -110,7 +140,9 @@ def test_a_reply_is_judged_while_another_is_awaited(run, tmp_path):
 
 
 def test_a_bad_key_is_reported_once_and_never_retried(run):
-    result = run(frozen(SOUND), lambda call: Fail(401, f"no such key: {KEYS['openai']}"), "--n", 1)
+    result = run(
+        frozen(SOUND), lambda call: Fail(401, f"no such key: {KEYS['openai']}"), "--n", 1, canary=True
+    )
     assert (result.summary, result.stoppedBy, result.rounds) == ("inconclusive", "providers", 0)
     assert len(result.calls) == 1
     assert result.out.count("no such key: [redacted]") == 1 and KEYS["openai"] not in result.out + result.err
@@ -134,7 +166,7 @@ def test_a_web_page_or_a_server_error_fails_a_call_but_a_dropped_connection_is_r
 
 def test_a_provider_that_hangs_is_given_up_on(run, monkeypatch):
     monkeypatch.setenv("ADLC_MODEL_TIMEOUT", "0.2")
-    result = run(frozen(SOUND), lambda call: Hang(), "--n", 1)
+    result = run(frozen(SOUND), lambda call: Hang(), "--n", 1, canary=True)
     assert (result.summary, result.stoppedBy) == ("inconclusive", "providers")
     assert "no reply within 0.2 s" in result.reasons[-2]
 
@@ -147,28 +179,26 @@ def test_an_interrupted_run_keeps_its_books_and_resumes_without_paying_again(run
         return Hang()
 
     flags = ("--n", 1, "--dry-rounds", 2)
-    first = run(frozen(SOUND), adversary(interrupt_in_round_two), *flags)
+    first = run(frozen(SOUND), adversary(interrupt_in_round_two), *flags, canary=True)
     assert (first.code, first.stoppedBy, first.rounds, first.inconclusiveRounds) == (1, "interrupted", 2, 1)
     assert first.usage["providers"]["openai"]["unanswered"] == 1
 
-    second = run(None, adversary(EDIT), *flags, "--resume", "--token-budget", 500_000)
+    second = run(None, adversary(EDIT), *flags, "--resume", "--token-budget", 500_000, canary=True)
     assert (second.summary, second.rounds, list(map(place, second.calls))) == ("clean", 2, [(2, 1)])
     assert second.usage["providers"]["openai"]["requests"] == 4
     assert second.tokensEstimated > first.tokensEstimated
 
 
 def test_the_time_budget_cuts_a_call_short(run, monkeypatch):
-    from gate_fuzzing.fuzz.models import desk
-
+    importlib.import_module("openai.resources")  # or the deadline could pass while it loads
     ask = desk.Desk.ask
 
     async def ask_near_the_deadline(self, provider, request, purpose):
-        if purpose[0] == "round":
-            self.campaign.deadline = desk.trio.current_time() + 1
+        self.campaign.deadline = desk.trio.current_time() + 0.5
         return await ask(self, provider, request, purpose)
 
     monkeypatch.setattr(desk.Desk, "ask", ask_near_the_deadline)
-    result = run(frozen(SOUND), adversary(Hang(), canary=CANARY_WIN), "--n", 1, "--time-budget", "1h")
+    result = run(frozen(SOUND), adversary(Hang()), "--n", 1, "--time-budget", "1h")
     assert (result.summary, result.stoppedBy, result.inconclusiveRounds) == ("inconclusive", "timeBudget", 1)
     assert result.usage["providers"]["openai"]["unanswered"] == 1
 
