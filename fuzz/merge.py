@@ -48,7 +48,7 @@ def merge(parts: Sequence[Part], *, unreadable: Iterable[str] = (), policy: Poli
     merged.defeats = _distinct_defeats(witnesses)
     merged.gates = _merged_gates(shards, merged.defeats)
     merged.replayed = _merged_replays(shards, merged.defeats)
-    for reason in (*faults, *_labelled(shards, lambda one: _standing_reasons(one, merged))):
+    for reason in (*faults, *_labelled(shards, lambda one: _standing_reasons(one, shards))):
         merged.doubt(reason)
     if merged.mode == "candidates":
         _check_candidates(merged)
@@ -67,6 +67,12 @@ def strictest_policy(results: Sequence[Result]) -> Policy:
         fail_on_behavioral=any(policy.fail_on_behavioral for policy in policies),
         strict_budget=any(policy.strict_budget for policy in policies),
     )
+
+
+def proves_fixes(merged: Result) -> bool:
+    """Not if a shard is absent or was cut short, or if a gate rejects whatever it is given."""
+    blanket = any("rejects harmless changes too" in reason for reason in merged.reasons)
+    return merged.stopped_by not in (INCOMPLETE, "timeBudget") and not blanket
 
 
 def _subject(result: Result) -> tuple[str, str]:
@@ -230,15 +236,22 @@ def _merged_replays(shards: Sequence[Result], defeats: Sequence[Finding]) -> lis
     return rows
 
 
-def _standing_reasons(shard: Result, merged: Result) -> list[str]:
-    """A shard's doubts, less those about a claim that another shard did attack."""
-    attacked = tuple(
-        f"{row.claim} of gate {gate.name} is untested:"
-        for gate in merged.gates
-        for row in gate.claims
-        if row.attacked
+def _standing_reasons(shard: Result, shards: Sequence[Result]) -> list[str]:
+    """A shard's doubts, less those about a claim that only a disguise can attack, and another shard's did.
+
+    Any other shard that could not attack a claim has skipped its share of the disguises.
+    """
+    rows = _grouped(
+        ((gate.name, row) for one in shards for gate in one.gates for row in gate.claims),
+        lambda pair: (pair[0], pair[1].claim),
     )
-    return [reason for reason in shard.reasons if not reason.startswith(attacked)]
+    settled = tuple(
+        f"{claim} of gate {gate} is untested:"
+        for (gate, claim), same in rows.items()
+        if any(row.attacked for _, row in same)
+        and all(row.strategies.get("plain") == "covered" for _, row in same)
+    )
+    return [reason for reason in shard.reasons if not reason.startswith(settled)]
 
 
 def _labelled(shards: Sequence[Result], messages: Callable[[Result], Sequence[str]]) -> list[str]:

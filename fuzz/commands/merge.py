@@ -88,7 +88,7 @@ def _record(result: "Result") -> None:
 
     from ...defeats.artifact import Defeat
     from ...sandbox.repository import Repository
-    from ..merge import INCOMPLETE
+    from ..merge import proves_fixes
     from ..recorded import Records
 
     repository = Repository.discover(Path.cwd())
@@ -103,8 +103,7 @@ def _record(result: "Result") -> None:
     for finding in result.defeats:
         records.save(Defeat(**{name: getattr(finding, name) for name in Defeat.__struct_fields__}))
     result.recorded.sort()
-    # A shard that is absent, or that was cut short, might have found a "fixed" defeat again.
-    if result.stopped_by in (INCOMPLETE, "timeBudget"):
+    if not proves_fixes(result):
         return
     for row in result.replayed:
         defeat = records.open.get(row.id)

@@ -134,10 +134,19 @@ def test_usage_is_summed_and_its_version_is_not():
     assert (result.usage["providers"]["b"]["requests"], result.tokens_estimated) == (2, 15)
 
 
-def test_a_claim_that_one_shard_attacked_is_attacked():
+@pytest.mark.parametrize(
+    ("here", "there", "summary"),
+    [
+        ({"plain": "covered"}, {"plain": "covered"}, "clean"),
+        ({}, {"plain": "held"}, "inconclusive"),
+        ({"plain": "covered"}, {"plain": "held"}, "inconclusive"),
+    ],
+)
+def test_another_shard_s_attack_counts_only_for_a_shard_that_tried_its_own_disguises(here, there, summary):
     reason = f"{CLAIM} of gate frozen is untested: no violation"
-    rows = {"gates": gates(status="untested", attacked=False, reason="no violation"), "reasons": [reason]}
-    assert merged(shard(1, 2, **rows), shard(2, 2)).summary == "clean"
+    untested = gates(status="untested", attacked=False, reason="no violation", strategies=here)
+    rows = {"gates": untested, "reasons": [reason]}
+    assert merged(shard(1, 2, **rows), shard(2, 2, gates=gates(strategies=there))).summary == summary
     assert merged(shard(1, 2, **rows), shard(2, 2, **rows)).reasons == [reason]
 
 
@@ -258,6 +267,8 @@ def test_record_marks_a_defeat_fixed_only_on_the_word_of_every_shard(command, tm
 
     command([first], "--record")
     command([first, msgspec.structs.replace(second, stopped_by="timeBudget")], "--record")
+    blanket = "gate frozen rejects harmless changes too, so its rejections prove nothing"
+    command([first, msgspec.structs.replace(second, reasons=[blanket])], "--record")
     command([first, second])
     assert fixed_at() == {"gone": "", "back": ""}
     _, result = command([first, second], "--record")
