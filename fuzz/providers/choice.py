@@ -17,10 +17,6 @@ class Choice:
     others: tuple[Provider, ...] = ()  # usable, but not chosen
     source: str = "auto-detect"  # or the flag or variable that decided
 
-    def fan(self, n: int) -> tuple[Provider, ...]:
-        """Who makes each call of a round. `--providers` sets the width itself."""
-        return self.providers if self.source == "--providers" else self.providers * n
-
     def lens_for(self, adversary: str) -> tuple[Provider, ...]:
         """Who may give a second opinion on the provider so named, best first and itself last."""
         return tuple(sorted((*self.providers, *self.others), key=lambda one: one.name == adversary))

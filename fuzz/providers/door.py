@@ -114,13 +114,6 @@ class Models:
         """The error for which this provider's model was given up on, if it was."""
         return self._line(provider).health.death(tier)
 
-    async def warm(self, provider: Provider) -> None:
-        """Import the provider's SDK now, say during the built-in sweep. `ask` reports any failure."""
-        try:
-            await self._backend(self._line(provider))
-        except Failure:
-            return
-
     async def ask(self, provider: Provider, request: Request) -> Reply:
         """One call, retried as needed.
 

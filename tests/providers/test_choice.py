@@ -27,15 +27,15 @@ def test_auto_detection_order(everything):
         choice = choose(env=everything)
         assert (names(choice.providers), names(choice.others)) == ([NAMES[index]], list(NAMES[index + 1 :]))
         everything[variable] = " "
-    assert choose(env=everything).fan(6) == ()
+    assert choose(env=everything).providers == ()
 
 
 def test_flags_outrank_the_variable(everything):
     env = {**everything, "ADLC_PROVIDER": "Gemini"}
-    assert names(choose(env=env).fan(2)) == ["gemini", "gemini"]
-    assert names(choose(provider="openai", env=env).fan(1)) == ["openai"]
-    assert names(choose(providers="agy, openai,", env=env).fan(6)) == ["agy", "openai"]
-    assert names(choose(providers="openai", env=env).fan(6)) == ["openai"]
+    assert names(choose(env=env).providers) == ["gemini"]
+    assert names(choose(provider="openai", env=env).providers) == ["openai"]
+    assert names(choose(providers="agy, openai,", env=env).providers) == ["agy", "openai"]
+    assert names(choose(providers="openai", env=env).providers) == ["openai"]
 
 
 def test_builtin_uses_no_model_even_as_a_lens(everything):
@@ -151,7 +151,7 @@ def test_bad_settings_name_their_cure(flags, env, message):
 
 
 def test_prompt_only_needs_no_key():
-    assert names(choose(providers="gemini,agy", env={}, need_keys=False).fan(6)) == ["gemini", "agy"]
+    assert names(choose(providers="gemini,agy", env={}, need_keys=False).providers) == ["gemini", "agy"]
 
 
 def test_a_broken_spare_is_left_out_and_shown_by_the_survey():

@@ -267,7 +267,6 @@ async def test_an_sdk_loads_off_the_loop_and_may_be_broken(monkeypatch):
 
     monkeypatch.setattr(door, "load_backend", load)
     async with rigged("openai", "unused") as rig:
-        await rig.models.warm(rig.provider)
         assert {reply.cause for reply in await rig.fan(2)} == {"dead"}
     [(_, error)] = rig.deaths
     assert "no module named openai" in error
