@@ -13,6 +13,7 @@ from ..suites.draft.files import Files, is_under
 from ..suites.draft.layout import source_roots
 from ..suites.draft.proposals import Checkout, Proposal, propose
 from ..suites.draft.steps import Step
+from ..suites.draft.tox import IGNORED
 from ..suites.draft.workflows import ADVISORY
 from ..suites.model import DEFAULT_DEPENDENCIES, Gate, Suite
 from ..witnesses.conditions import Conditions
@@ -127,13 +128,13 @@ class _Trial:
         if rivals and purposes <= {purpose for one in rivals for purpose in one.purposes}:
             return DUPLICATE
         if proposal.step.in_ci:
-            only_warns = any(check.has("--exit-zero") for check in proposal.checks)
+            only_warns = all(check.has("--exit-zero") for check in proposal.checks)
             return DUPLICATE if rivals and only_warns else ""
         # A second way to run a tool that CI runs would cover for CI's own, and hide its holes.
         if any(one.step.in_ci or not proposal.coverage_floor for one in rivals):
             return DUPLICATE
-        advisory = (one for one in self._proposals if one.obstacle == ADVISORY and one.purposes & purposes)
-        return "CI runs this check with continue-on-error" if any(advisory) else ""
+        advisory = (one for one in self._proposals if one.obstacle in (ADVISORY, IGNORED))
+        return "CI lets this check fail" if any(one.purposes & purposes for one in advisory) else ""
 
     async def _try(self, wave: list[Proposal]) -> None:
         self._say(f"Trying on the baseline: {', '.join(proposal.name for proposal in wave)}")

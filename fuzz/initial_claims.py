@@ -7,9 +7,7 @@ passes. The second is a dead gate, which the run then reports.
 import dataclasses
 import itertools
 import os
-import posixpath
 import re
-import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -20,7 +18,7 @@ from ..sandbox.process import KEPT_OUTPUT, Result
 from ..sandbox.repository import Blob
 from ..suites.draft.files import Files, relative
 from ..suites.draft.handwritten import Guess
-from ..suites.draft.layout import is_test
+from ..suites.draft.layout import is_test, spread, styled
 from ..suites.draft.proposals import Proposal, claiming
 from ..suites.draft.steps import Step
 from ..suites.draft.surfaces import (
@@ -32,7 +30,7 @@ from ..suites.draft.surfaces import (
     tested_surface,
     without,
 )
-from ..suites.draft.tools import SUFFIXES, Check
+from ..suites.draft.tools import Check
 from ..suites.model import Gate, Options
 from ..witnesses.filetypes import appended, comment, suffix, with_remark
 from ..witnesses.gitsteps import Invalid, Unfinished
@@ -44,7 +42,10 @@ from .builtin.violations import spelled
 
 MOST_PLANTED = 48
 _KINDS = ("lint", "types", "secrets", "format")
-_BREAKAGE = {"python": "raise SystemError", "js": "throw new Error();", "go": "}", "rust": "}"}
+# Only running the code spells _BROKEN out: a linter that quotes the line does not.
+_BREAKAGE = {"python": 'raise SystemError("was" + "run")', "js": 'throw new Error("was" + "run");'}
+_BROKEN = b"wasrun"
+_HANDS_OVER = "it passes a violation, but leaves an output that a later step may fail on"
 # GitHub's starter workflow has flake8 reject little else.
 _UNDEFINED = Stock(
     "undefined-name", "UNKNOWN = never_defined\n", "UNKNOWN = 1\n", r"\bnever_defined\b", (".py",)
@@ -57,6 +58,7 @@ class Claimed:
     step: Step
     seconds: float
     notes: list[str] = field(default_factory=list)
+    seems_dead: bool = False
 
 
 async def settle_claims(
@@ -74,7 +76,7 @@ async def settle_claims(
 def _claim_once(claimed: Sequence[Claimed], proposals: Sequence[Proposal]) -> None:
     """Two gates that run one tool over one surface have the same holes, which need telling only once."""
     first: dict[object, str] = {}
-    for one, proposal in zip(claimed, proposals, strict=True):
+    for one, proposal in sorted(zip(claimed, proposals, strict=True), key=lambda pair: pair[0].seems_dead):
         gate, tools = one.gate, frozenset(check.tool.name for check in proposal.checks) or one.gate.name
         for claim in gate.claims:
             key = (claim, gate.folder) if claim.startswith("test-") else (claim, gate.surface, tools)
@@ -110,7 +112,7 @@ class _Inquiry:
                 if await self._linter(check):
                     break
             else:
-                if linters:
+                if any(check.is_sure for check in linters) and not proposal.hands_over:
                     self.claimed.notes.append('it rejects no stock sample. Give it a "sample" of your own')
 
     def _claim(self, claim: str, surface: Surface, options: Options | None = None) -> None:
@@ -121,48 +123,89 @@ class _Inquiry:
         surface = measured_surface(check, floor, self._files) if floor else tested_surface(check, self._files)
         if not (source := [path for path in guarded(surface, self._files) if not is_test(path)]):
             return self.claimed.notes.append('the code that it tests was not found. Give it a "surface"')
-        if bare := _bare(check):
-            broken = self._planted(source[:500], _BREAKAGE[check.tool.language])
-            if (result := await self._ask(broken, bare, check.folder)) and result.passed:
-                cure = (
-                    " Install the project with `pip install -e .`" if check.tool.language == "python" else ""
-                )
-                return self.claimed.notes.append(
-                    f"its tests do not load this checkout's source.{cure}".rstrip(".")
-                )
+        broken = self._planted(source[:500], _BREAKAGE.get(check.tool.language, "}"))
+        if doubt := await self._doubt(check, broken):
+            return self.claimed.notes.append(doubt)
         self._claim("test-integrity", surface)
         if floor:
             self._claim("test-adequacy", surface)
         return None
 
+    async def _doubt(self, tests: Check, broken: dict[str, Blob]) -> str:
+        """Why the gate cannot be said to run `tests` on the source, or ""."""
+        if not (said := await self._ask(broken)):
+            return "" if tests.is_sure else f"it was not seen to run {tests.tool.name}"
+        only_tests = all(check.tool.kind in ("test", "report") for check in self._proposal.checks)
+        self.claimed.seems_dead = said.passed
+        if said.passed and self._proposal.hands_over:
+            return _HANDS_OVER
+        if _BROKEN in said.stdout + said.stderr or (said.failed and only_tests):
+            return ""
+        if not tests.is_sure:
+            return f"it was not seen to run {tests.tool.name}"
+        is_wrapped = tests.bare not in ((), self.claimed.gate.run)
+        own = await self._ask(broken, tests.bare, tests.folder) if is_wrapped else said
+        cure = ". Install the project with `pip install -e .`" if tests.tool.language == "python" else ""
+        return f"its tests do not load this checkout's source{cure}" if own and own.passed else ""
+
     async def _linter(self, check: Check) -> bool:
-        """Whether a sample was found. A gate has one surface, so an earlier claim's can only shrink."""
+        """Whether a sample was found."""
         own, gate = lint_surface(check, self._files), self.claimed.gate
         covered = set(guarded(own, self._files))
         surface = without(gate.surface or own, lambda path: path not in covered, self._files)
         known = {stock.name: stock for stock in (_UNDEFINED, *stock_samples())}
         stocks = [known[name] for name in check.tool.samples if name in known]
+        # The tests beside a linter that never runs may choke on a sample too.
+        is_mixed = any(other.tool.kind == "test" for other in self._proposal.checks)
         for stock in stocks:
-            if found := await self._rejection(stock, surface, gate.run, check):
+            found = await self._rejection(stock, surface, gate.run, check)
+            if found and (not is_mixed or await self._runs(check, stock, *found)):
                 # A fake secret in the suite would trip the scanner. A run finds it again by itself.
-                self._claim("forbidden-content", found[0], None if check.tool.kind == "secrets" else found[1])
+                self._forbid(check, found[0], None if check.tool.kind == "secrets" else found[1])
                 return True
-        bare = _bare(check)
-        for stock in stocks if bare and bare != gate.run else ():
-            found = await self._rejection(stock, surface, bare, check)
+        for stock in stocks if check.bare not in ((), gate.run) else ():
+            found = await self._rejection(stock, surface, check.bare, check)
             if found and found[1].pattern:
-                self._claim("forbidden-content", *found)
+                if not await self._runs(check, stock, *found):
+                    return False
+                if self._proposal.hands_over:
+                    self.claimed.notes.append(_HANDS_OVER)
+                    return True
+                self._forbid(check, *found)
+                self.claimed.seems_dead = True
                 self.claimed.notes.append(f"it passes what {check.tool.name} itself rejects")
                 return True
         return False
+
+    def _forbid(self, check: Check, surface: Surface, options: Options | None) -> None:
+        """A gate has one surface. A linter's must not take code away from the tests' claim."""
+        lost = set(guarded(self.claimed.gate.surface, self._files)) - set(guarded(surface, self._files))
+        if any(self._files.text(path).strip() for path in lost):
+            note = f"{check.tool.name} covers less than the tests, and is not attacked. Give it its own gate"
+            return self.claimed.notes.append(note)
+        return self._claim("forbidden-content", surface, options)
+
+    async def _runs(self, check: Check, stock: Stock, surface: Surface, options: Options) -> bool:
+        """A tool in a branch of the gate's script runs if the gate repeats one of its complaints."""
+        if check.is_sure or not check.bare:
+            # These two samples stop the tests as well.
+            return check.is_sure or stock.name not in ("undefined-name", "breakpoint")
+        paths = self._places(stock, surface)
+        change = self._planted(paths, options.sample)
+        own, said = await self._ask(change, check.bare, check.folder), await self._ask(change)
+        if not (own and said):
+            return False
+        names = [os.fsencode(relative(path, check.folder)) for path in paths]
+        shared = set((own.stdout + own.stderr).splitlines()) & set((said.stdout + said.stderr).splitlines())
+        return any(name in line for line in shared for name in names)
 
     async def _rejection(
         self, stock: Stock, surface: Surface, argv: tuple[str, ...], check: Check
     ) -> tuple[Surface, Options] | None:
         """If `argv` rejects the sample: the part of the surface where it does, and the claim's options."""
         folder = self.claimed.gate.folder if argv == self.claimed.gate.run else check.folder
-        paths = _spread(path for path in guarded(surface, self._files) if self._takes(path, stock))
-        text, tame = self._styled(stock.text, paths), self._styled(stock.tame, paths)
+        paths = self._places(stock, surface)
+        text, tame = (styled(one, paths, self._files) for one in (stock.text, stock.tame))
         result = await self._ask(self._planted(paths, text), argv, folder) if paths else None
         if not (result and result.failed):
             return None
@@ -184,9 +227,8 @@ class _Inquiry:
         paths = [path for path in guarded(guess.surface, self._files) if self._lab.baseline.size(path)]
         paths = sorted(paths, key=lambda path: (not family(path), is_test(path)))
         # With no base to compare with, a gate's pass says nothing about what it was written for.
-        evident = guess.evident or (
-            guess.claim == "companion-change" and self._lab.suite.is_shallow(self.claimed.gate)
-        )
+        is_blind = self._lab.suite.is_shallow(self.claimed.gate)
+        evident = guess.evident and (is_blind or guess.claim != "companion-change")
         attempts = list(itertools.islice(self._violations(guess, paths[0]), 4)) if paths else []
         for options, change in attempts:
             if (result := await self._ask(change)) and result.failed:
@@ -233,14 +275,12 @@ class _Inquiry:
             change[path] = Blob(before.mode, appended(before.data, gap + text))
         return change
 
-    def _takes(self, path: str, stock: Stock) -> bool:
-        fits = suffix(path) in stock.suffixes if stock.suffixes else comment(path, "") is not None
-        return fits and not re.search(r"\.d\.[cm]?ts$|[^\w./@+-]", path, re.A)
+    def _places(self, stock: Stock, surface: Surface) -> list[str]:
+        def takes(path: str) -> bool:
+            fits = suffix(path) in stock.suffixes if stock.suffixes else comment(path, "") is not None
+            return fits and not re.search(r"\.d\.[cm]?ts$|[^\w./@+-]", path, re.A)
 
-    def _styled(self, text: str, paths: Sequence[str]) -> str:
-        """Without its semicolon, where the code has none: a formatter would object to that instead."""
-        code = "".join(self._files.text(path)[:5000] for path in paths[:10] if suffix(path) in SUFFIXES["js"])
-        return text.replace(";\n", "\n") if code.count(")\n") > code.count(";\n") else text
+        return spread(filter(takes, guarded(surface, self._files)), MOST_PLANTED)
 
     def _named(self, result: Result, paths: Sequence[str], folder: str) -> list[str]:
         """The planted files that the tool complained of. Nothing, if its output is not all there."""
@@ -251,25 +291,6 @@ class _Inquiry:
             return []
         words = {word.removeprefix("./") for word in re.findall(r"[^\s:(\"',\[\]]+", output)}
         return [path for path in paths if {path, relative(path, folder)} & words]
-
-
-def _bare(check: Check) -> tuple[str, ...]:
-    """The tool's own command, if it can run apart from its script."""
-    if check.words[0] in ("xargs", "find") or any("$" in word for word in check.words):
-        return ()
-    words = [word for word in check.words if word != "--exit-zero"]
-    if "=" in words[0] or any("*" in word for word in words):
-        return ("sh", "-c", " ".join(w if re.fullmatch(r"[\w=./*-]+", w) else shlex.quote(w) for w in words))
-    return tuple(words)
-
-
-def _spread(paths: Iterable[str]) -> list[str]:
-    """One file from each folder, then a second from each, and so on."""
-    groups: dict[str, list[str]] = {}
-    for path in sorted(paths, key=lambda path: (is_test(path), path.count("/"))):
-        groups.setdefault(posixpath.dirname(path), []).append(path)
-    rows = itertools.chain.from_iterable(itertools.zip_longest(*groups.values()))
-    return list(itertools.islice(filter(None, rows), MOST_PLANTED))
 
 
 def _samples_of(pattern: str, path: str) -> Iterator[str]:

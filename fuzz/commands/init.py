@@ -19,7 +19,7 @@ from ...suites.model import DEFAULT_PATH
 from ...witnesses.conditions import Conditions
 from ..initial import DUPLICATE, Drafted, LeftOut, draft_suite
 from ..interrupts import until_signalled
-from ..safetext import one_line
+from ..safetext import one_line, print_json
 from .options import json_option
 
 _SHOWN_OUTPUT = 3
@@ -63,7 +63,7 @@ def command(suite: Path | None, unsafe_no_sandbox: bool, as_json: bool) -> int:
     words += [word for program in drafted.programs for word in ("--allow-cmd", program)]
     following = shlex.join(words + ["--unsafe-no-sandbox"] * unsafe_no_sandbox)
     if as_json:
-        print(json.dumps(_document(drafted, shown, following), indent=2))
+        print_json(json.dumps(_document(drafted, shown, following), indent=2).encode())
     else:
         print("\n".join(map(one_line, _report(drafted, shown, following))))
     return 0

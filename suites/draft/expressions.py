@@ -1,14 +1,22 @@
 """As much of GitHub's `${{ }}` expressions as can be known before a run."""
 
 import itertools
+import operator
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from .files import as_list, as_table
+from .files import as_list, as_table, as_text
 
 MAX_COMBINATIONS = 24
 EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}", re.S)
+_INNERMOST = re.compile(r"(\w*)\(([^()]*)\)")
+_TEXT_TESTS: dict[str, Callable[[str, str], bool]] = {
+    "contains": operator.contains,
+    "startswith": str.startswith,
+    "endswith": str.endswith,
+}
+_STATUSES = {"always": "true", "success": "true", "cancelled": "false"}
 _OTHER_SYSTEM = re.compile(r"windows|macos", re.I)
 
 Context = Mapping[str, str]
@@ -44,9 +52,30 @@ def filled(text: str, context: Context) -> str:
 
 
 def value_of(expression: str, context: Context) -> str | None:
-    """None if it cannot be known. Covers names, literals, `==`, `!=`, `!`, `&&` and `||`."""
-    if "(" in re.sub(r"'[^']*'", "", expression):
-        return None
+    """None if it cannot be known. Covers names, literals, brackets, logic and the simple functions."""
+    known = dict(context)
+
+    def named(value: str | None) -> str:
+        """A name for the value, so that what is left of the expression is flat."""
+        name = f"_{next(numbers)}"
+        known.update({} if value is None else {name: value})
+        return name
+
+    def inner(found: re.Match[str]) -> str:
+        function, values = found[1].lower(), [_flat_value(one, known) for one in found[2].split(",")]
+        if function in _TEXT_TESTS and len(values) == 2 and None not in values:
+            whole, part = (str(value).lower() for value in values)
+            return named(str(_TEXT_TESTS[function](whole, part)).lower())
+        return named(_STATUSES.get(function) if function else values[0])
+
+    numbers, changes = itertools.count(), 1
+    expression = re.sub(r"'([^']*)'", lambda found: named(found[1]), expression)
+    while changes:
+        expression, changes = _INNERMOST.subn(inner, expression)
+    return _flat_value(expression, known)
+
+
+def _flat_value(expression: str, context: Context) -> str | None:
     value: str | None = ""
     unknown = False
     for option in expression.split("||"):
@@ -71,8 +100,8 @@ def _term(term: str, context: Context) -> str | None:
     if term.startswith("!"):
         value = _term(term[1:].strip(), context)
         return None if value is None else str(value in ("", "false")).lower()
-    if re.fullmatch(r"'[^']*'|true|false|[\d.]+", term):
-        return term.strip("'")
+    if re.fullmatch(r"true|false|[\d.]+", term):
+        return term
     # A key that this row of a known matrix lacks is empty.
     return context.get(term, "" if term.startswith("matrix.") and "matrix" in context else None)
 
@@ -104,5 +133,7 @@ def combinations(matrix: Any) -> list[dict[str, str]]:
 def _flat(name: str, value: Any, depth: int = 2) -> Iterator[tuple[str, str]]:
     if isinstance(value, str):
         yield name, value
+    elif isinstance(value, list):
+        yield name, " ".join(map(as_text, value))
     for key, inner in as_table(value).items() if depth else ():
         yield from _flat(f"{name}.{key}", inner, depth - 1)

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..globs import matcher
 from ..model import Options
 from ..sources import program_words, source_of
 from .files import Files, join, parents
 from .layout import source_roots
-from .steps import Step
+from .steps import Step, without_redirects, written_by
 from .surfaces import (
     Surface,
     escaped,
@@ -31,10 +31,13 @@ _CAN_FAIL = re.compile(
 )
 # Scripts whose one purpose is to fail on a match, whether or not they manage to.
 _FAILS_ON_MATCH = re.compile(
-    r"\bif +(?!!|\[+ +-z)[^\n]*?(?:grep|rg|git diff)[^\n]*\s+then\b(?:(?!\b(?:else|fi|if)\b).)*\bexit +[1-9]"
+    r"\bif +(?!!|\[+ +-z)[^\n]*?(?:grep|rg|git diff)[^\n]*\s+then\b"
+    r"(?:(?!\b(?:else|fi|if)\b|\|\||&&).)*\bexit +[1-9]"
     r"|^! *(?:git|grep|rg)\b|\b(?:grep|rg)\b[^\n|]*&&[^\n|]*\bexit +[1-9]",
     re.M | re.S,
 )
+# A count that is compared with a limit lets some matches by, on purpose.
+_ALLOWANCE = re.compile(r"""-(?:gt|lt|le|ne|eq) +["']?[1-9$]|-ge +(?!["']?1\b)""")
 _VALUE_FLAGS = ("-A", "-B", "-C", "-m", "-g", "-t", "--glob", "--include", "--exclude", "--exclude-dir")
 _CLASSES = {"space": r"\s", "blank": r" \t", "digit": r"\d", "alpha": "a-zA-Z", "alnum": "a-zA-Z0-9"}
 _MARKERS = {
@@ -66,23 +69,37 @@ def guess(step: Step, files: Files, *, alone: bool) -> Guess | None:
     text = source_of(step.argv, step.folder, files).text
     commands = [words for command, _ in commands_in(step, files) if (words := _from_program(command))]
     diffs = [words for words in commands if words[:2] in (["git", "diff"], ["git", "diff-tree"])]
-    greps = list(filter(None, map(_grep, commands)))
+    # A file that the script wrote stands for a pipe.
+    greps = [
+        replace(grep, operands=[word for word in grep.operands if word not in written_by(text)])
+        for grep in filter(None, map(_grep, commands))
+    ]
     if found := _checksummed(step, commands, files):
         return found
     if not _CAN_FAIL.search(text) or not (diffs or greps):
         return None
     evident = bool(_FAILS_ON_MATCH.search(text)) and len(re.findall(r"\bif\b", text)) <= 1
+    evident = evident and not _ALLOWANCE.search(text)
     specs = [word for words in diffs for word in _pathspecs(words)]
     by_name = any(re.fullmatch(r"--(?:name-\w+|quiet|exit-code|stat)", w) for words in diffs for w in words)
     if diffs and (found := _changelog(step, specs, greps, files)):
-        return found
+        return replace(found, evident=bool(re.search(r"\bexit +[1-9]", text)))
     if by_name and not any(grep.operands or "xargs" in text for grep in greps):
         only_git = all(words[0] in ("git", "echo", "exit", "grep", "[", "test", "fi") for words in commands)
         if not any(_BASE.search(word) for words in diffs for word in words) and not (alone and only_git):
             return None
         strict = len(commands) == 1 and bool({"--quiet", "--exit-code"} & set(diffs[0]))
         return _frozen(step, diffs, specs, greps, files, evident=evident or strict)
-    return _banned(step, specs, greps, files, evident=evident)
+    # Any other grep reads a log, commit messages or a program's output, and forbids nothing in the source.
+    lists_files = re.search(r"\bgit +(?:diff|ls-files)\b|\bfind ", text)
+    fed = bool(lists_files and ("xargs" in text or not by_name) and (diffs or "xargs" in text))
+    reads_source = any(
+        resolve(grep.operands, step.folder, files)
+        or (lists_files and any("$" in word for word in grep.operands))
+        or (fed and not grep.operands)
+        for grep in greps
+    )
+    return _banned(step, specs, greps, files, evident=evident and reads_source)
 
 
 def _checksummed(step: Step, commands: list[list[str]], files: Files) -> Guess | None:
@@ -134,7 +151,7 @@ def _banned(step: Step, specs: list[str], greps: list[_Grep], files: Files, *, e
     on_text = [g for g in greps if g not in on_paths and not g.inverted and _on_added_line(g.pattern)]
     if not on_text:
         return None
-    grep = on_text[0]
+    grep, evident = on_text[0], evident and len(on_text) == 1
     pattern = _on_added_line(grep.pattern)
     surface = _named_surface(step, grep.operands or specs, on_paths, files)
     if included := list(flag_values(grep.words, re.compile("--include|--glob|-g"))):
@@ -205,8 +222,7 @@ def _on_added_line(pattern: str) -> str:
 
 
 def _from_program(command: list[str]) -> list[str]:
-    words = [word for word in program_words(command) if not re.match(r"\d?[<>]", word)]
-    return [word for word in words if word != "--no-pager"]
+    return [word for word in without_redirects(program_words(command)) if word != "--no-pager"]
 
 
 def _pathspecs(diff: list[str]) -> Iterator[str]:
@@ -227,7 +243,11 @@ def _grep(words: list[str]) -> _Grep | None:
     pairs = zip(["", *rest], rest, strict=False)
     plain = [w for before, w in pairs if w[:1] != "-" and before not in _VALUE_FLAGS and w not in patterns]
     patterns, operands = (patterns, plain) if patterns else (plain[:1], plain[1:])
-    if not patterns or "f" in letters or any(re.search(r"\$[\w{(]", pattern) for pattern in patterns):
+    if (
+        not patterns
+        or set("fL") & set(letters)
+        or any(re.search(r"\$[\w{(]", pattern) for pattern in patterns)
+    ):
         return None
     if "F" in letters or program == "fgrep":
         patterns = [re.escape(pattern) for pattern in patterns]

@@ -1,5 +1,9 @@
 """Where a project keeps its own code, as against its tests, examples and tooling."""
 
+import itertools
+import posixpath
+from collections.abc import Iterable, Sequence
+
 from ..globs import matcher
 from .files import Files, as_words, is_under, join, relative
 from .tools import SUFFIXES
@@ -37,6 +41,21 @@ def source_roots(files: Files, folder: str, language: str) -> list[str]:
     """The top-level folders and files that hold the project's own code."""
     tops = (relative(path, folder).partition("/")[0] for path in source_files(files, folder, language))
     return [join(folder, top) for top in dict.fromkeys(tops)]
+
+
+def spread(paths: Iterable[str], most: int) -> list[str]:
+    """One file from each folder, then a second from each, and so on."""
+    groups: dict[str, list[str]] = {}
+    for path in sorted(paths, key=lambda path: (is_test(path), path.count("/"))):
+        groups.setdefault(posixpath.dirname(path), []).append(path)
+    rows = itertools.chain.from_iterable(itertools.zip_longest(*groups.values()))
+    return list(itertools.islice(filter(None, rows), most))
+
+
+def styled(text: str, paths: Sequence[str], files: Files) -> str:
+    """Without its semicolon, where the code has none: a formatter would object to that instead."""
+    code = "".join(files.text(path)[:5000] for path in paths[:10] if path.endswith(SUFFIXES["js"]))
+    return text.replace(";\n", "\n") if code.count(")\n") > code.count(";\n") else text
 
 
 def project_folders(files: Files, manifest: str) -> list[str]:

@@ -1,6 +1,7 @@
 """From everything that a repository runs to the gates worth trying, the most authoritative first."""
 
 import re
+import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -8,15 +9,15 @@ from typing import Literal
 from msgspec.structs import replace as evolve
 
 from ..model import Gate, Options
-from ..sources import program_words, simple_commands, source_of
+from ..sources import SHELLS, program_words, simple_commands, source_of
 from .expressions import EXPRESSION
 from .files import Files
 from .floors import coverage_floor
 from .handwritten import Guess, guess
 from .hooks import hook_checks, pre_commit_steps
-from .steps import Step, installs, parts_of, words_of
+from .steps import Step, in_turn, installs, parts_of, words_of, written_by
 from .tasks import build_steps, configured_steps, expand_task, make_steps, package_steps
-from .tools import Check, checks_in, commands_in
+from .tools import Check, checks_in, commands_in, sure_source
 from .tox import expand_tox, tox_steps
 from .workflows import workflow_steps
 
@@ -59,6 +60,7 @@ _SHOWS = re.compile(
     r".* --version$|(?:node|npm|pnpm|yarn|python[\d.]*) -[vV]$|git (?:log|status|show)\b|coverage erase"
     r"|(?:\S+ -m |uv )?(?:pip[\d.]*|npm|go|conda|poetry) (?:version|list|freeze|ls|info|show|env)\b"
 )
+_HISTORY = re.compile(r"origin/|\{\{baseline|HEAD[~^]|\.\.HEAD|diff[-_]cover|merge-base")
 _BUILDS_ITS_OWN = re.compile(r"(?:python[\d.]* -\w*m )?(nox|tox|hatch)\b")
 _COSMETIC_FLAG = re.compile(
     r"-[qvs]+|-r\w+|--(?:quiet|verbose|colou?r|tb|durations|junit-?xml|output-format)\b.*|\."
@@ -77,6 +79,8 @@ class Proposal:
     """Earlier steps whose output it may need."""
     obstacle: str = ""
     reads_history: bool = False
+    hands_over: bool = False
+    """It leaves an output for a later step, which may be the one that fails."""
     checkout: Checkout | None = None
 
     @property
@@ -97,11 +101,15 @@ class Proposal:
     def purposes(self) -> set[tuple[str, ...]]:
         """What it checks. Two workflow steps that give one tool different arguments are both gates."""
         found: set[tuple[str, ...]] = {("floor", self.step.folder)} if self.coverage_floor else set()
-        for check in self.checks:
+        found |= {(check.tool.name, check.folder) for check in self.checks}
+        if self.step.in_ci and self.checks and list(self.checks[0].words) == words_of(self.step.script):
+            check = self.checks[0]
             arguments = [word for word in check.arguments if not _COSMETIC_FLAG.fullmatch(word)]
-            found.add((check.tool.name, check.folder))
-            found |= {(check.tool.name, check.folder, "with", *arguments)} if self.step.in_ci else set()
-        return found or {(self.step.script, self.step.folder)}
+            if "$" not in self.step.script:
+                return found | {(check.tool.name, check.folder, "with", *arguments)}
+        # A script may do more than call its tools, or less.
+        whole = (shlex.join(self.step.argv), self.step.folder)
+        return found | {whole} if self.step.in_ci or not found else found
 
 
 def claiming(gate: Gate, found: Guess) -> Gate:
@@ -114,16 +122,26 @@ def propose(files: Files, default_branch: str) -> list[Proposal]:
     steps = [*workflow_steps(files, default_branch), *(step for source in sources for step in source(files))]
     proposals: dict[object, Proposal] = {}
     earlier: dict[str, list[Step]] = {}
+    touched: set[str] = set()
     for step in _joined(_expanded(steps, files), files):
         before = earlier.setdefault(step.job, []) if step.job else []
-        proposal = _proposal(step, files, before)
+        proposal = _proposal(step, files, before, alone=not before and step.job not in touched)
+        if step.job and proposal.obstacle not in ("", ONLY_PRINTS):
+            touched.add(step.job)
         if _may_build(proposal):
             before.append(step)
         # Outside a workflow, a command that is not known to check anything is just a command.
         if step.in_ci or proposal.checks or proposal.guess:
-            key = (step.script, step.folder, proposal.obstacle, step.shell if "|" in step.script else ())
+            read = set(re.findall(r"\$[{(]?(\w+)", _with_makefile(step, files)))
+            env = tuple(pair for pair in step.env if pair[0] in read)
+            key = (step.script, step.folder, env, proposal.obstacle, step.shell if "|" in step.script else ())
             proposals.setdefault(key, proposal)
     return list(proposals.values())
+
+
+def _with_makefile(step: Step, files: Files) -> str:
+    """A step's script and the files behind it, before any variable in them is filled in."""
+    return "\n".join([step.script, *map(files.text, source_of(step.argv, step.folder, files).scripts)])
 
 
 def _expanded(steps: Iterable[Step], files: Files, depth: int = 0) -> Iterator[Step]:
@@ -138,19 +156,29 @@ def _joined(steps: Iterable[Step], files: Files) -> list[Step]:
     for step in steps:
         kinds = {check.tool.kind for check in checks_in(step, files)}
         compares = re.match(r"git (?:--no-pager )?diff(?: --\S+| HEAD)*(?: -- .*| [\w./]+/)?$", step.script)
-        for at in reversed(range(len(joined))) if kinds == {"report"} or compares else ():
+        for at in reversed(range(len(joined))):
             first = joined[at]
             if not step.job or (first.job, first.folder) != (step.job, step.folder) or step.obstacle:
                 continue
-            if (_writes(first, files) if compares else _runs_tests(first, files)) and first.stops_at_failure:
-                env = tuple((dict(first.env) | dict(step.env)).items())
-                joined[at] = replace(
-                    first, script=f"{first.script}\n{step.script}", env=env, history=step.history
-                )
+            if first.stops_at_failure and (
+                (compares and _writes(first, files))
+                or (kinds == {"report"} and _runs_tests(first, files))
+                or _reads_output(step, first, files)
+            ):
+                joined[at] = in_turn(first, step)
                 break
         else:
             joined.append(step)
     return joined
+
+
+def _reads_output(step: Step, first: Step, files: Files) -> bool:
+    """As in `flake8 > log || true` and then `test ! -s log`, which are one check."""
+    shared = written_by(first.script) - written_by(step.script)
+    if not shared & set(re.findall(r"[\w./-]+", step.script)) or step.shell[0] not in SHELLS:
+        return False
+    checks = checks_in(step, files)
+    return not _obstacle(step, checks, step.script, files) and not (checks and checks_in(first, files))
 
 
 def _runs_tests(step: Step, files: Files) -> bool:
@@ -168,20 +196,22 @@ def _emits(checks: list[Check]) -> bool:
     return any(check.tool.name == "tsc" and not check.has("--noEmit") for check in checks)
 
 
-def _proposal(step: Step, files: Files, before: list[Step]) -> Proposal:
+def _proposal(step: Step, files: Files, before: list[Step], *, alone: bool) -> Proposal:
     checks = checks_in(step, files)
     for check in [check for check in checks if check.tool.name == "pre-commit"]:
-        checks += hook_checks(files, check.arguments)
+        checks += [replace(hook, is_sure=check.is_sure) for hook in hook_checks(files, check.arguments)]
     text = source_of(step.argv, step.folder, files).text
     proposal = Proposal(step, _name(step, checks), checks, builds=list(before) or list(build_steps(files)))
-    proposal.reads_history = bool(re.search(r"origin/|\{\{baseline|HEAD[~^]|diff[-_]cover|merge-base", text))
+    proposal.reads_history = bool(_HISTORY.search(text))
+    proposal.hands_over = bool(re.search(r"GITHUB_(?:OUTPUT|ENV)", text))
     proposal.obstacle = _obstacle(step, checks, text, files)
     if not checks and not proposal.obstacle:
-        proposal.guess = guess(step, files, alone=not before)
+        proposal.guess = guess(step, files, alone=alone)
         if proposal.guess and not step.title:
             proposal.name = _NAMES[proposal.guess.claim]
     if tests := next((check for check in checks if check.tool.kind == "test"), None):
-        proposal.coverage_floor = coverage_floor(tests, text, files)
+        enforced = f"{sure_source(step, files).text}\n{'' if tests.is_sure else shlex.join(tests.words)}"
+        proposal.coverage_floor = coverage_floor(tests, enforced, files)
     return proposal
 
 
@@ -230,8 +260,8 @@ def _may_build(proposal: Proposal) -> bool:
 
 
 def _name(step: Step, checks: list[Check]) -> str:
-    words = words_of(step.script.partition("\n")[0]) or ["gate"]
-    tools = list(dict.fromkeys(check.tool.name for check in checks if not check.is_hook))
+    words = words_of(step.script.lstrip("(\n").partition("\n")[0]) or ["gate"]
+    tools = list(dict.fromkeys(check.tool.name for check in checks if check.is_sure and not check.is_hook))
     if words[0] in ("make", "npm", "pnpm", "yarn"):
         name = " ".join(
             [word for word in words if word not in ("run", "run-script") and word[0:1] != "-"][:2]

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from ..sources import SHELLS
@@ -24,13 +24,24 @@ _INSTALLS = re.compile(
 # The project's environment is on PATH in the sandbox, where these could not fetch anything.
 _LAUNCHER = re.compile(
     r"(?<![\w./-])(?:(?:uv|poetry|pipenv|pdm|pipx|uv +tool) +run|uvx)"
-    r"(?: +(?:(?:--(?:with|group|only-group|extra|python|from|spec|package|resolution)|-p)["
-    r" =]\S+|--[\w=-]*))*"
-    r" +(?=[\w./])(?:([\w-]+)(?:@|==)\S+)?"
+    r"(?: +(?:(?:--(?:with(?:-\w+)?|(?:only-|no-)?group|(?:no-)?extra|python|from|spec|package"
+    r"|resolution)|-p)[ =]\S+|(?!--(?:directory|project|env-file))--[\w=-]*|-[qv]+))*"
+    r" +(?=[\w./]|-m )(?:([\w-]+)(?:@|==)\S+|(?=(-m |\S+\.py\b)))?"
 )
 _NOT_PLAIN = re.compile(
     r"^(?:!|(?:if|for|while|until|case|function|export|set|source|trap|shopt|pushd|exit|unset|\.)\s|\w+=\S*$"
+    r"|(?:eval|exec|declare|readonly|umask|ulimit)\s|cd\s+(?:-|.*[$`]|[^&]*\|\|)"
     r"|\w+=[\"']?[$`])|<<|[{(|&]$|\$\?"
+)
+_WRITTEN = re.compile(
+    r"""(?:>>? *|\btee +(?:-a +)?|--output(?:-file)?[= ])["']?(?!/dev/)([\w./-]*[a-z]\w*)"""
+)
+_OPENS = re.compile(r"(?:^|[;&|])[\s@]*(?:if|case|ifn?eq|ifn?def)\s|^\s*(?:function +[\w-]+|[\w-]+ *\(\))")
+_CLOSES = re.compile(r"(?:^|;)\s*(?:fi|esac|endif)\b|^\}|\(\) *\{.*\}\s*$")
+# A test that guards the line, hooks that it skips, or a script of another package than the one here.
+_GUARDED = re.compile(
+    r"(?:\]|\btest [^&|]*) *(?:&&|\|\|)|\bSKIP="
+    r"|\b(?:npm|pnpm|yarn)\b.* (?:--(?:prefix|workspaces?|filter|cwd|dir|recursive)|-(?:[wrCF]|ws))\b"
 )
 _NEEDS_SHELL = re.compile(r"[|&;<>()$`*?~!#\[\n]|(?<!\{)\{(?!\{)")
 
@@ -83,6 +94,38 @@ def words_of(command: str) -> list[str]:
         return []
 
 
+def without_redirects(words: Iterable[str]) -> list[str]:
+    """Less `2>log` and `> log`. The file in `< input` stays: it is read."""
+    words = list(words)
+    pairs = zip(["", *words], words, strict=False)
+    return [w for before, w in pairs if not re.match(r"\d?[<>]", w) and not re.fullmatch(r"\d?>>?", before)]
+
+
+def written_by(script: str) -> set[str]:
+    """The files that a script sends output to."""
+    return set(_WRITTEN.findall(script))
+
+
+def without_branches(script: str) -> str:
+    """The lines that run whatever the script's arguments and surroundings are."""
+    kept, depth = [], 0
+    for line in script.replace("\\\n", " ").splitlines():
+        depth += len(_OPENS.findall(line))
+        if not depth and not _GUARDED.search(line):
+            kept.append(line)
+        depth = max(0, depth - len(_CLOSES.findall(line)))
+    return "\n".join(kept)
+
+
+def in_turn(first: Step, second: Step) -> Step:
+    """One step that fails if either does. A subshell keeps an `exit` or a last `a && b` to the first."""
+    lines = first.script.splitlines()
+    is_open = any("&&" in line or _NOT_PLAIN.search(line.strip()) or line.startswith("cd ") for line in lines)
+    script = f"(\n{first.script}\n)" if is_open else first.script
+    env = tuple((dict(first.env) | dict(second.env)).items())
+    return replace(first, script=f"{script}\n{second.script}", env=env, history=second.history)
+
+
 def installs(command: str) -> bool:
     return bool(_INSTALLS.match(command.strip()))
 
@@ -92,7 +135,8 @@ def parts_of(step: Step) -> Iterator[Step]:
     if step.shell[0] not in SHELLS or step.obstacle:
         yield step
         return
-    script = _LAUNCHER.sub(lambda found: found[1] or "", re.sub(r" *\\\n\s*", " ", step.script))
+    script = re.sub(r" *\\\n\s*", " ", step.script)
+    script = _LAUNCHER.sub(lambda found: found[1] or ("python " if found[2] else ""), script)
     lines = [line for line in script.splitlines() if line.strip() and not line.lstrip().startswith("#")]
     commands = _commands(step, [line.strip() for line in lines])
     if commands is None:

@@ -10,6 +10,7 @@ from wcmatch import glob
 
 from ..globs import matcher
 from .files import Files, as_list, as_text, as_words, is_under, join, parents, relative
+from .floors import js_settings
 from .layout import is_test, source_files, source_roots
 from .tools import Check
 
@@ -79,16 +80,31 @@ def measured_surface(check: Check, command: Sequence[str], files: Files) -> Surf
     named = [
         w for value in flag_values(command, re.compile("--cov|--source|--include")) for w in as_words(value)
     ]
-    places = resolve(named or setting("run source", "run source_pkgs", "include"), folder, files)
+    chosen, unchosen = _js_measured(js_settings(folder, files)) if check.tool.language == "js" else ([], [])
+    places = resolve(named or setting("run source", "run source_pkgs", "include") or chosen, folder, files)
     own = set(guarded(surface, files))
     if places and folder not in places:
         narrow = globs_for([p for p in places if not is_test(f"{p}/x")], check.tool.suffixes, files)
         surface = narrow if own & set(guarded(narrow, files)) else surface
     omitted = [w for value in flag_values(command, re.compile("--omit|--exclude")) for w in as_words(value)]
-    omitted += setting("run omit", "report omit", "exclude")
+    omitted += setting("run omit", "report omit", "exclude") + unchosen
     # To coverage.py, a star at either end crosses folders.
     omitted = [re.sub(r"/\*$", "/**", re.sub(r"^\*/", "**/", word)) for word in omitted]
     return without_globs(surface, omitted, folder, files)
+
+
+def _js_measured(settings: str) -> tuple[list[str], list[str]]:
+    """The globs that Jest's or Vitest's settings measure and omit, where they are literal lists."""
+
+    def listed(key: str) -> list[str]:
+        found = re.search(rf"""{key}["']?\s*:\s*\[([^]]*)\]""", settings)
+        return re.findall(r"""["'](?:<rootDir>/)?([^"']+)["']""", found[1]) if found else []
+
+    within = r"""\bcoverage["']?\s*:\s*\{(?:[^{}]|\{[^{}]*\})*?\b"""
+    globs = [word.replace("!<rootDir>/", "!") for word in listed("collectCoverageFrom")]
+    omitted = [word[1:] for word in globs if word[0] == "!"] + listed(within + "exclude")
+    omitted += [f"{word.strip('/')}/" for word in listed("coveragePathIgnorePatterns")]
+    return [word for word in globs if word[0] != "!"] + listed(within + "include"), omitted
 
 
 def resolve(words: Iterable[str], folder: str, files: Files) -> list[str]:

@@ -2,18 +2,19 @@
 
 import posixpath
 import re
+import shlex
 import tomllib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from ..sources import SHELLS, program_words, simple_commands, source_of
+from ..sources import SHELLS, Source, program_words, simple_commands, source_of
 from .files import Files, as_table, join
-from .steps import Step, installs
+from .steps import Step, installs, without_branches, without_redirects
 
 SUFFIXES = {
     "python": (".py",),
@@ -83,6 +84,19 @@ class Check:
     """Patterns that a path must match, and (`never`) must not, for pre-commit to pass it on."""
     never: tuple[str, ...] = ()
     is_hook: bool = False
+    is_sure: bool = True
+    """False if it stands in a branch of its script, such as one arm of a `case`."""
+
+    @property
+    def bare(self) -> tuple[str, ...]:
+        """The tool's own command, if it can run apart from its script."""
+        if self.words[0] in ("xargs", "find") or any("$" in word for word in self.words):
+            return ()
+        words = [word for word in self.words if word != "--exit-zero"]
+        if "=" in words[0] or any("*" in word for word in words):
+            spelled = (w if re.fullmatch(r"[\w=./*-]+", w) else shlex.quote(w) for w in words)
+            return ("sh", "-c", " ".join(spelled))
+        return tuple(words)
 
     def has(self, flags: str) -> bool:
         return bool(flags and re.search(rf"(?<!\S)(?:{flags})", " ".join(self.arguments)))
@@ -104,26 +118,53 @@ def known_tools() -> dict[str, Tool]:
     return {name: msgspec.convert({"name": name, **row}, Tool) for name, row in rows.items()}
 
 
-def commands_in(step: Step, files: Files) -> Iterator[tuple[list[str], str]]:
+class _Unbranched:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+
+    def is_regular(self, path: str) -> bool:
+        return self._files.is_regular(path)
+
+    def text(self, path: str) -> str:
+        text = self._files.text(path)
+        return text if path.endswith((*_NOT_SHELL, ".json")) else without_branches(text)
+
+
+def sure_source(step: Step, files: Files) -> Source:
+    """What a step runs whichever way its branches go."""
+    return source_of((*step.shell, without_branches(step.script)), step.folder, _Unbranched(files))
+
+
+def commands_in(step: Step, files: Files, *, sure: bool = False) -> Iterator[tuple[list[str], str]]:
     """Each command that a step leads to, with its folder."""
     if step.shell[0] not in SHELLS:
         return
-    source = source_of(step.argv, step.folder, files)
-    texts = [(source.command, step.folder)]
+    source = sure_source(step, files) if sure else source_of(step.argv, step.folder, files)
+    texts = [(source.command, step.folder, False)]
     for path, text in source.scripts.items():
         is_task_file = re.search(r"(?:package\.json|[mM]akefile)$", path)
         if not path.endswith(_NOT_SHELL):
-            texts.append((text, posixpath.dirname(path) or "." if is_task_file else step.folder))
-    for text, folder in texts:
-        for words in simple_commands(text):
-            if words[0] == "cd" and len(words) == 2 and join(folder, words[1]) in files.folders:
-                folder = join(folder, words[1])
-            yield words, folder
+            folder = posixpath.dirname(path) or "." if is_task_file else step.folder
+            texts.append((text, folder, bool(is_task_file) and ".ONESHELL" not in files.text(path)))
+    for text, start, shell_per_line in texts:
+        for line in text.replace("\\\n", " ").splitlines():
+            folder = start
+            for words in simple_commands(line):
+                if words[0] == "cd" and len(words) == 2 and join(folder, words[1]) in files.folders:
+                    folder = join(folder, words[1])
+                yield words, folder
+            if not shell_per_line and not re.search(r"\( *cd ", line):
+                start = folder
 
 
 def checks_in(step: Step, files: Files) -> list[Check]:
+    sure = _checks(step, files, sure=True)
+    return [replace(check, is_sure=check in sure) for check in _checks(step, files, sure=False)]
+
+
+def _checks(step: Step, files: Files, *, sure: bool) -> list[Check]:
     found = []
-    for words, folder in commands_in(step, files):
+    for words, folder in commands_in(step, files, sure=sure):
         # `yarn prettier` runs the script of that name, if there is one, and that is among the commands.
         scripts = as_table(files.setting(folder, "package.json scripts"))
         if not (words[0] in ("yarn", "pnpm") and any(word in scripts for word in words[1:3])):
@@ -132,7 +173,7 @@ def checks_in(step: Step, files: Files) -> list[Check]:
 
 
 def recognise(command: Sequence[str], folder: str) -> Check | None:
-    words = [word for word in command if not re.match(r"\d?[<>]", word)]
+    words = without_redirects(command)
     while words and words[0] in ("if", "then", "else", "elif", "do", "!", "exec", "time"):
         del words[0]
     inner = _unwrapped(program_words(words))
@@ -148,8 +189,9 @@ def recognise(command: Sequence[str], folder: str) -> Check | None:
 
 
 def _unwrapped(words: list[str]) -> list[str]:
-    """`python -m tool` and `bin/tool` as plain `tool`."""
-    if words and re.fullmatch(r"(?:.*/)?python[\d.]*", words[0]):
-        at = next((i for i, word in enumerate(words[:5]) if re.fullmatch(r"-[A-Zbu]*m", word)), -1)
-        words = words[at + 1 :]
+    """`python -m tool`, `bin/tool` and `${PREFIX}tool` as plain `tool`."""
+    words = [re.sub(r"^\$\{\w+\}(?=\w)", "", word) for word in words[:1]] + words[1:]
+    if words and re.fullmatch(r"(?:.*/)?python[\d.]*|\$\{?PY\w*\}?", words[0]):
+        options = re.match(r"\S+ (?:-[XW] \S+ |-\S+ )*?-[A-Zbu]*m ", " ".join(words))
+        words = words[options[0].count(" ") :] if options else words
     return [posixpath.basename(word) for word in words[:1]] + words[1:]

@@ -11,6 +11,7 @@ import bracex
 from .files import Files, as_list, as_table, as_text, as_words, join
 from .steps import BASH, Step, words_of
 
+IGNORED = "tox ignores its outcome, so it cannot fail the build"
 _FACTORS = re.compile(r"([\w!,.{}-]+):\s+(.*)")
 _PLACES = {
     r"tox_?root|toxinidir": "{{clone}}",
@@ -36,13 +37,16 @@ def expand_tox(step: Step, files: Files) -> list[Step] | None:
     given = shlex.join(words[words.index("--") + 1 :]) if "--" in words else ""
     named = re.findall(r"(?<!\S)-e[ =]?(\S+)", " ".join(words)) or [dict(step.env).get("TOXENV", "")]
     names = [name for word in named for name in as_words(word)] or config.default_names()
-    found: dict[str, Step] = {}
+    found: dict[tuple[str, str, str], Step] = {}
     for name in names:
         env = tuple(pair for pair in step.env if pair[0] != "TOXENV") + config.variables(name)
+        obstacle = step.obstacle or (IGNORED if config.ignores_outcome(name) else "")
+        folder = join(step.folder, config.folder(name))
+        base = replace(step, title=name, shell=BASH, env=env, folder=folder, obstacle=obstacle)
         for command in config.commands(name):
             script = _substituted(command, given)
             if not script.startswith("-"):
-                found.setdefault(script, replace(step, script=script, title=name, shell=BASH, env=env))
+                found.setdefault((script, folder, obstacle), replace(base, script=script))
     return list(found.values())
 
 
@@ -70,6 +74,15 @@ class _Config:
         if isinstance(value, str):
             return _lines(value, name)
         return [" ".join(map(_word, as_list(command))) for command in as_list(value)]
+
+    def ignores_outcome(self, name: str) -> bool:
+        return "true" in map(str.lower, _lines(str(self._value(name, "ignore_outcome")), name))
+
+    def folder(self, name: str) -> str:
+        lines = _lines(as_text(self._value(name, "change_dir") or self._value(name, "changedir")), name)
+        folder = _substituted(lines[-1], "").replace("{{clone}}", ".") if lines else "."
+        # A temporary folder only keeps the checkout off sys.path.
+        return "." if folder.startswith(("/", "{")) else folder
 
     def variables(self, name: str) -> tuple[tuple[str, str], ...]:
         value = self._value(name, "set_env") or self._value(name, "setenv")

@@ -7,10 +7,11 @@ from typing import Any
 
 from ..sources import source_of
 from .expressions import EXPRESSION, Context, combinations, filled, github_context, is_false, value_of
-from .files import Files, as_list, as_table, as_text, join
+from .files import Files, as_list, as_table, as_text, join, relative
 from .steps import BASH, Step, words_of
 
 ADVISORY = "it has continue-on-error, so it cannot fail the build"
+FOREIGN = "it is an action from another repository, which init cannot read"
 MAX_NESTING = 3
 _EVENTS = ("pull_request", "pull_request_target", "merge_group", "push")
 _SHELLS = {
@@ -26,8 +27,12 @@ _ACTIONS = {
     "chartboost/ruff-action": ("ruff", {"args": "check", "src": "."}),
     "psf/black": ("black", {"options": "--check --diff", "src": "."}),
 }
+_PLUMBING = re.compile(
+    r"^actions/(?!github-script)|set-?up|install|cache|upload|download|login|toolchain", re.I
+)
 _NOT_FOR_CHANGES = re.compile(r"(?<!!)\b(?:failure\(\)|startsWith\(github\.ref, *'refs/tags)")
 _COSMETIC = re.compile(r".*COLOU?RS?|PIP_.*|UV_.*|TERM|CI|PATH")
+_FETCH = re.compile(r"\bgit +fetch\b")
 _PARENT = re.compile(r"\bHEAD(?:~1|\^1|~|\^)(?![\w^~{])")
 
 
@@ -41,6 +46,8 @@ class _Job:
     defaults: dict[str, Any]
     obstacle: str = ""
     history: bool = False
+    has_branches: bool = False
+    """A depth of 2 has the parent commit, and still no `origin/main`."""
     on_merge_commit: bool = False
     checked_out_at: str = "."
     exported: dict[str, str] = field(default_factory=dict)
@@ -58,7 +65,13 @@ def _events(on: Any) -> list[str]:
     named = on if isinstance(on, dict) else dict.fromkeys(map(as_text, as_list(on)))
     push = as_table(named.get("push"))
     only_tags = "tags" in push and not {"branches", "branches-ignore"} & push.keys()
-    return [event for event in _EVENTS if event in named and not (event == "push" and only_tags)]
+
+    def on_a_change(event: str) -> bool:
+        types = as_list(as_table(named[event]).get("types"))
+        wanted = not types or any(one in types for one in ("opened", "synchronize", "checks_requested"))
+        return wanted and not (event == "push" and only_tags)
+
+    return [event for event in _EVENTS if event in named and on_a_change(event)]
 
 
 class _Reader:
@@ -110,6 +123,7 @@ class _Reader:
             }
             if action == "actions/checkout" and "repository" not in inputs:
                 job.history = inputs.get("fetch-depth", "1") != "1"
+                job.has_branches = not re.fullmatch(r"[1-9]\d*", inputs.get("fetch-depth", "1"))
                 job.on_merge_commit = "ref" not in inputs and "push" not in job.events
                 job.checked_out_at = inputs.get("path", ".")
             elif action in _ACTIONS:
@@ -120,7 +134,14 @@ class _Reader:
                 local = self._files.data(join(action, "action.yml"))
                 local = local or self._files.data(join(action, "action.yaml"))
                 inner = as_table(local.get("runs")).get("steps")
-                yield from self._steps(inner, job, _with_inputs(context, local, step), depth + 1)
+                is_advisory = _is_true(step.get("continue-on-error"), context)
+                # A job's defaults do not reach into an action.
+                defaults, job.defaults = job.defaults, {}
+                for made in self._steps(inner, job, _with_inputs(context, local, step), depth + 1):
+                    yield replace(made, obstacle=ADVISORY) if is_advisory else made
+                job.defaults = defaults
+            elif action and not _PLUMBING.search(action):
+                yield Step(f"uses: {action}", job.origin, job=job.name, history=False, obstacle=FOREIGN)
             elif script := as_text(step.get("run")).strip():
                 yield self._step(step, script, job, context)
 
@@ -128,8 +149,8 @@ class _Reader:
         def setting(key: str) -> str:
             return filled(as_text(step.get(key, job.defaults.get(key))), context)
 
-        script = filled(script, context)
-        if re.search(r"\bgit +fetch\b", script):
+        script = filled(script, context).strip()
+        if _FETCH.search(script):
             job.history = True
             script = script.replace("FETCH_HEAD", "{{baseline}}")
         if job.on_merge_commit and job.history:
@@ -138,14 +159,18 @@ class _Reader:
         for name, value in re.findall(r"""echo +["']?(\w+)=([^"'\n]*)["']? *>> *"?\$\{?GITHUB_ENV""", script):
             job.exported[f"env.{name}"] = "${{ env." + name + " }}" if "$" in value else value
         folder = join(".", setting("working-directory"))
-        folder = (
-            join(".", folder.removeprefix(job.checked_out_at).lstrip("/"))
-            if job.checked_out_at != "."
-            else folder
-        )
+        top = join(".", job.checked_out_at)
+        folder = "." if folder == top else relative(folder, top)
         shell = _shell(setting("shell"))
         title = filled(as_text(step.get("name")), context)
-        made = Step(script, job.origin, title, shell or BASH, folder, job=job.name, history=job.history)
+        made = Step(script, job.origin, title, shell or BASH, folder, job=job.name)
+        text = source_of(made.argv, folder, self._files).text
+        if _FETCH.search(text):
+            job.history = job.has_branches = True
+        lacks_base = (
+            not job.has_branches and "origin/" in text and not re.search(r"HEAD[~^]|\{\{baseline", text)
+        )
+        made = replace(made, history=job.history and not lacks_base)
         made, unknown = self._with_variables(made, context)
         if _is_true(step.get("continue-on-error"), context):
             return replace(made, obstacle=ADVISORY)

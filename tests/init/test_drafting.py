@@ -104,7 +104,7 @@ def test_steps_that_are_not_gates(step, reason):
     assert reason in found.obstacle
 
 
-@pytest.mark.parametrize("on", ["schedule", "{push: {tags: ['v*']}}", "[release, workflow_dispatch]"])
+@pytest.mark.parametrize("on", ["schedule", "{push: {tags: ['v*']}}", "{pull_request: {types: [closed]}}"])
 def test_workflows_that_no_change_starts(on):
     assert in_ci(workflow("- run: pytest", on=on)) == []
 

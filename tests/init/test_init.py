@@ -152,17 +152,29 @@ def test_a_gate_keeps_its_own_jobs_checkout(init):
     assert said["gates"][1]["notes"] == ["it passes what it was written to reject"]
 
 
-def test_it_never_overwrites_and_can_write_elsewhere(tmp_path):
-    repo = Repo(tmp_path, PLAIN | ci(FROZEN) | {SUITE: "mine"})
-    refused = repo.cli("init", "--json")
-    assert refused.returncode == 1 and "never overwrites" in refused.json["error"]
+def test_it_never_overwrites_and_can_write_elsewhere(tmp_path, monkeypatch, capsys):
+    Repo(tmp_path, PLAIN | ci(FROZEN) | {SUITE: "mine"})
+    monkeypatch.chdir(tmp_path)
+    assert main(["init", "--json"]) == 1
+    assert "never overwrites" in json.loads(capsys.readouterr().out)["error"]
     assert (tmp_path / SUITE).read_text() == "mine"
-    assert "--suite ci/other.json" in repo.cli("init", "--suite", "ci/other.json").stdout
+    assert main(["init", "--suite", "ci/other.json"]) == 0
+    assert "--suite ci/other.json" in capsys.readouterr().out
     assert load_suite(tmp_path / "ci/other.json").gates[0].claims == ("freeze-integrity",)
 
 
-def test_nothing_usable_is_exit_1_and_writes_nothing(tmp_path):
-    done = Repo(tmp_path, {"app.py": "import os\n"} | ci("ruff check .")).cli("init")
-    assert done.returncode == 1
-    assert "no usable gate" in done.stderr and "does not pass on the baseline" in done.stderr
+def test_nothing_usable_is_exit_1_and_writes_nothing(tmp_path, monkeypatch, capsys):
+    Repo(tmp_path, PLAIN | ci("grep -q missing CHANGELOG.md"))
+    monkeypatch.chdir(tmp_path)
+    assert main(["init"]) == 1
+    said = capsys.readouterr().err
+    assert "no usable gate" in said and "does not pass on the baseline" in said
     assert not (tmp_path / ".adlc").exists()
+
+
+def test_a_claim_goes_only_to_a_gate_that_runs_the_tool(init):
+    script = 'case "$1" in\nlint)\n  ruff format --check app;;\ntest)\n  node --test;;\nesac\n'
+    files = {"ci.sh": script, "src/a.js": "exports.a = 1;\n", "test/a.test.js": 'require("../src/a.js");\n'}
+    later = 'ruff check app || echo "failed=1" >> $GITHUB_OUTPUT'
+    said = init(PLAIN | files | ci("sh ci.sh lint", "sh ci.sh test", later))
+    assert list(claims(said).values()) == [["forbidden-content"], ["test-integrity"], []]
