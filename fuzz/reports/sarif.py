@@ -67,7 +67,7 @@ def _rule(strategy: str) -> dict[str, Any]:
 def _invocation(result: Result) -> dict[str, Any]:
     notes = [f"Not tested: {reason}" for reason in result.reasons] + result.warnings
     return {
-        "executionSuccessful": result.stopped_by != "interrupted",
+        "executionSuccessful": result.stopped_by not in ("interrupted", "shards"),
         "exitCode": result.exit_code,
         "toolExecutionNotifications": [{"level": "warning", "message": _message(note)} for note in notes],
     }

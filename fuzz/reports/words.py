@@ -125,11 +125,22 @@ def tone(result: Result) -> str:
     """`bad`, `doubt` or `good`: the colour of the verdict."""
     if result.summary == "gate-defeated":
         return "bad"
-    return "doubt" if result.summary in ("inconclusive", "behavioral-defeats-reported") else "good"
+    is_open = result.summary in ("inconclusive", "behavioral-defeats-reported") or only_a_shard(result)
+    return "doubt" if is_open else "good"
+
+
+def only_a_shard(result: Result) -> str:
+    """The caveat on one shard's result, which says nothing of the other shards' candidates."""
+    number, shards = result.shard
+    return f"This is only shard {number} of {shards}: `gate-fuzzing merge` gives the verdict." * (shards > 1)
 
 
 def headline(result: Result) -> str:
-    """One sentence to stand beside `result.summary`."""
+    """What stands beside `result.summary`."""
+    return f"{_finding(result)} {only_a_shard(result)}".strip()
+
+
+def _finding(result: Result) -> str:
     gates = len({defeat.target for defeat in result.defeats})
     standings = Counter(map(standing, result.defeats))
     split = ", ".join(f"{standings[s]} {s}" for s in ("new", "still open", "accepted") if standings[s])

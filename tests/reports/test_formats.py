@@ -171,3 +171,15 @@ def test_junit_fails_exactly_the_defeats_that_fail_the_run():
     assert [root.get(key) for key in ("tests", "failures", "errors", "skipped")] == ["10", "2", "0", "6"]
     strict = result_of(reasons=["cut short"], policy=Policy(strict_budget=True))
     assert ElementTree.fromstring(rendered(strict, "junit")).find(".//error").text == "cut short"
+
+
+def test_one_shard_is_not_shown_as_a_clean_run():
+    result = result_of(shard=(1, 4))
+    page = render(result, "markdown").decode()
+    assert "[!WARNING]" in page and "only shard 1 of 4" in page
+    assert ElementTree.fromstring(render(result, "junit")).get("skipped") == "1"
+
+
+def test_a_merge_that_lacks_a_shard_is_no_successful_scan():
+    result = result_of(stopped_by="shards", reasons=["shard 2 is missing"])
+    assert not json.loads(render(result, "sarif"))["runs"][0]["invocations"][0]["executionSuccessful"]
