@@ -15,9 +15,11 @@ _JUDGING_CODE = (
     "sandbox/*.py",
     "suites/*.py",
     "suites/gates/**/*.py",
+    "suites/gates/**/*.toml",
     "witnesses/**/*.py",
     "witnesses/data/*",
     "fuzz/cluster/*.py",
+    "fuzz/commands/gate.py",
 )
 
 
@@ -37,15 +39,19 @@ class Patience:
     """Between looks at which workers there are."""
 
 
-@cache
-def identity() -> dict[str, str]:
-    """Two installs from git can have one version number and judge differently, so the code is hashed too."""
-    package, digest = Path(__file__).parents[2], hashlib.sha256()
+def code_hash(package: Path) -> str:
+    digest = hashlib.sha256()
     for pattern in _JUDGING_CODE:
         for path in sorted(filter(Path.is_file, package.glob(pattern))):
             digest.update(path.read_bytes())
+    return digest.hexdigest()[:8]
+
+
+@cache
+def identity() -> dict[str, str]:
+    """Two installs from git can have one version number and judge differently, so the code is hashed too."""
     return {
-        "gate-fuzzing": f"{version('gate-fuzzing')} (code {digest.hexdigest()[:8]})",
+        "gate-fuzzing": f"{version('gate-fuzzing')} (code {code_hash(Path(__file__).parents[2])})",
         "distributed": version("distributed"),
     }
 

@@ -2,16 +2,22 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
-from support import BIN, Repo, environment
+from gate_fuzzing.fuzz import session
+from gate_fuzzing.fuzz.builtin import sweep
+from gate_fuzzing.fuzz.cli import main
+from gate_fuzzing.fuzz.result import SelfTest
+from support import BIN, PATH, Repo, environment
 
-# Loaded by every Dask process and every run in these tests. It refuses the call before it is made.
+# Loaded by every Dask process and every `gate-fuzzing` process here. It refuses a call before it is made.
 LOOPBACK_ONLY = """
 import os, sys
 
@@ -112,7 +118,7 @@ class Cluster:
         assert not self._refused.exists(), self._refused.read_text()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def scheduler(tmp_path_factory):
     started = Cluster(tmp_path_factory.mktemp("cluster"))
     yield started
@@ -139,9 +145,9 @@ def own_cluster(tmp_path_factory):
         one.close()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def shop(tmp_path_factory):
-    """A repository with a holed gate. `alone` is what one machine finds in it."""
+    """A repository with a holed gate."""
     gate = {
         "name": "frozen",
         "run": ["bash", "-ec", "! git diff --name-only origin/main...HEAD | grep '^migrations/'"],
@@ -150,8 +156,34 @@ def shop(tmp_path_factory):
     }
     files = {"migrations/001.sql": "create table orders (id integer);\n", "README.md": "# Shop\n"}
     repo = Repo(tmp_path_factory.mktemp("shop"), {**files, ".adlc/gate-suite.json": {"gates": [gate]}})
-    repo.flags = ["--json", "--provider", "builtin", "--seed", "1", "--witness-trials", "1"]
-    done = repo.cli(*repo.flags, env={"HOME": str(tmp_path_factory.mktemp("home"))})
-    assert done.returncode == 2, done.stderr
-    repo.alone = json.loads(done.stdout)
+    repo.run = partial(run_here, repo, tmp_path_factory.mktemp("home"))
     return repo
+
+
+def run_here(repo, home, *flags):
+    """A run in this process, with a fifth of the operators and with no self-test or canary."""
+    every = enumerate(sweep.operators().items())
+    few = {name: one for at, (name, one) in every if at % 5 == 0 or re.search("quoted|/rename$", name)}
+
+    async def passed(_lab):
+        return SelfTest(passed=True)
+
+    async def succeed(*_):
+        return True
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(repo.path)
+        patch.setenv("HOME", str(home))
+        patch.setenv("PATH", PATH)
+        patch.delenv("XDG_STATE_HOME", raising=False)
+        patch.setattr(sweep, "operators", lambda: few)
+        patch.setattr(session, "open_controls", nullcontext)
+        patch.setattr(session, "self_test", passed)
+        patch.setattr(session, "canary_campaign", succeed)
+        patch.setattr(session, "beats_canary", succeed)
+        report = home / "result.json"
+        fixed = ["--provider", "builtin", "--seed", "1", "--witness-trials", "1"]
+        main([*fixed, "--report", f"json={report}", *map(str, flags)])
+    result = json.loads(report.read_text())
+    report.unlink()
+    return result

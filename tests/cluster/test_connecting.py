@@ -7,7 +7,7 @@ import pytest
 from distributed.security import Security
 from gate_fuzzing.fuzz.cluster import open_cluster
 from gate_fuzzing.fuzz.cluster.link import open_link, parse_address
-from gate_fuzzing.fuzz.cluster.messages import Patience
+from gate_fuzzing.fuzz.cluster.messages import Patience, code_hash
 from gate_fuzzing.suites.errors import UserError
 
 
@@ -31,6 +31,13 @@ def test_addresses(given, address, is_exposed):
 def test_what_is_no_address(given):
     with pytest.raises(UserError, match="tcp://HOST:PORT"):
         parse_address(given)
+
+
+def test_a_packaged_gate_s_data_is_part_of_what_both_ends_must_share(tmp_path):
+    before = code_hash(tmp_path)
+    (tmp_path / "suites/gates/local/data").mkdir(parents=True)
+    (tmp_path / "suites/gates/local/data/markers.toml").write_text("another = 1\n")
+    assert code_hash(tmp_path) != before
 
 
 async def test_without_the_extra(monkeypatch):
@@ -77,8 +84,8 @@ async def test_tls(shop, own_cluster, tmp_path):
     )
 
     flags = ["--candidates", tmp_path / "one.json", "--scheduler", cluster.address]
-    done = shop.cli(*shop.flags, *flags, env=cluster.env)
-    assert (done.json["summary"], done.json["outcomes"]["caught"]) == ("no-defeats", 1)
+    result = shop.cli("--json", "--provider", "builtin", *flags, env=cluster.env).json
+    assert (result["summary"], result["outcomes"]["caught"]) == ("no-defeats", 1)
 
     with pytest.raises(UserError, match="no certificate is configured"):
         await connect(cluster.address)

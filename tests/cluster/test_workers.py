@@ -62,7 +62,7 @@ def refused(words):
     )
 
 
-async def test_a_worker_is_sandboxed_and_sees_no_variable_of_the_caller(repo, cluster, tmp_path, monkeypatch):
+async def test_a_lab_is_sandboxed_sees_no_variable_and_outlives_no_run(repo, cluster, tmp_path, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-of-the-caller")
     monkeypatch.setattr(pool, "CHUNK_BYTES", 200)
     (tmp_path / "outside").write_text("dummy")
@@ -74,6 +74,13 @@ async def test_a_worker_is_sandboxed_and_sees_no_variable_of_the_caller(repo, cl
         assert (await judges.judge(running("exit 0"), CONFIRM)).outcome is Outcome.DEFEAT
         assert worker.labs()
     assert warnings == worker.labs() == []
+
+    # A silent run loses its lab, and gets a new one.
+    async with judging(repo, cluster, warnings, dataclasses.replace(PATIENT, lease=3)) as judges:
+        # Blocks this thread, so that the run is as silent as a killed one.
+        cluster.wait_until(lambda: not worker.labs())
+        assert (await judges.judge(running("false"), SEARCH)).outcome is Outcome.CAUGHT
+    assert "its lab was closed" in warnings[0]
 
 
 async def test_each_worker_is_checked_and_the_unfit_are_reported(repo, cluster, tmp_path):
@@ -112,21 +119,22 @@ async def test_each_worker_is_checked_and_the_unfit_are_reported(repo, cluster, 
         assert f"worker {addresses['']} runs candidates with NO SANDBOX" in "".join(warnings)
 
 
-async def test_a_worker_with_another_version_is_not_used(repo, cluster, tmp_path):
-    (tmp_path / "gate_fuzzing-0.0.1.dist-info").mkdir()
-    (tmp_path / "gate_fuzzing-0.0.1.dist-info/METADATA").write_text("Name: gate-fuzzing\nVersion: 0.0.1\n")
-    cluster.worker(PYTHONPATH=f"{cluster.env['PYTHONPATH']}:{tmp_path}")
-    with refused(r"it has gate-fuzzing 0\.0\.1 .* Install the same"):
-        async with judging(repo, cluster, []):
+async def test_a_worker_with_another_version_or_none_is_not_used(repo, cluster, tmp_path):
+    installs = {"old/gate_fuzzing-0.0.1.dist-info/METADATA": "Version: 0.0.1\n", "none/gate_fuzzing.py": ""}
+    for name, text in installs.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text)
+    paths = [f"{cluster.env['PYTHONPATH']}:{tmp_path / name}" for name in ("old", "none")]
+    old, none = [cluster.worker(PYTHONPATH=path) for path in paths]
+    whys, warnings = (
+        {old.address: "it has gate-fuzzing 0.0.1", none.address: "it cannot load gate-fuzzing"},
+        [],
+    )
+    with refused("no worker of .* can work.* Install the same"):
+        async with judging(repo, cluster, warnings):
             pass
-
-
-async def test_a_worker_without_gate_fuzzing_is_not_used(repo, cluster, tmp_path):
-    (tmp_path / "gate_fuzzing.py").write_text("")
-    cluster.worker(PYTHONPATH=f"{cluster.env['PYTHONPATH']}:{tmp_path}")
-    with refused("cannot load gate-fuzzing .* Install the same"):
-        async with judging(repo, cluster, []):
-            pass
+    for address, why in whys.items():
+        assert any(f"{address} is not used: {why}" in line for line in warnings), warnings
 
 
 async def test_cancelling_a_deadline_and_a_shutdown_each_stop_the_sandbox(repo, cluster, monkeypatch):
@@ -155,40 +163,25 @@ async def test_cancelling_a_deadline_and_a_shutdown_each_stop_the_sandbox(repo, 
     assert worker.labs() == worker.sandboxes() == []
 
 
-async def test_a_worker_that_joins_later_takes_over(repo, cluster):
+async def test_a_worker_that_joins_later_takes_over_until_the_scheduler_is_lost(repo, own_cluster):
+    cluster = own_cluster()
     first, warnings, heard = cluster.worker(), [], []
 
     async def judge(judges):
         heard.append(await judges.judge(running("sleep 1; false"), SEARCH))
 
-    async with judging(repo, cluster, warnings) as judges, trio.open_nursery() as nursery:
-        nursery.start_soon(judge, judges)
-        await until(cluster, lambda: first.sandboxes("frozen/step"))
-        first.stop()
-        second = cluster.worker()
-    assert [one.outcome for one in heard] == [Outcome.CAUGHT]
-    assert ["was lost" in line for line in warnings] == [True]
-    assert second.labs() == []
-
-
-async def test_a_silent_run_loses_its_lab_and_gets_a_new_one(repo, cluster):
-    worker, warnings = cluster.worker(), []
-    async with judging(repo, cluster, warnings, dataclasses.replace(PATIENT, lease=3)) as judges:
-        # Blocks this thread, so that the run is as silent as a killed one.
-        cluster.wait_until(lambda: not worker.labs())
-        assert (await judges.judge(running("false"), SEARCH)).outcome is Outcome.CAUGHT
-    assert "its lab was closed" in warnings[0]
-
-
-async def test_losing_the_scheduler_ends_the_run(repo, own_cluster):
-    cluster = own_cluster()
-    worker = cluster.worker()
     with refused("the scheduler at .* was lost"):
-        async with (
-            judging(repo, cluster, [], dataclasses.replace(PATIENT, connect=2)) as judges,
-            trio.open_nursery() as nursery,
-        ):
-            nursery.start_soon(judges.judge, running(SLOW), SEARCH)
-            await until(cluster, lambda: worker.sandboxes("frozen/step"))
-            cluster.scheduler.stop()
-    cluster.wait_until(lambda: not worker.labs() and not worker.sandboxes())
+        async with judging(repo, cluster, warnings, dataclasses.replace(PATIENT, connect=2)) as judges:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(judge, judges)
+                await until(cluster, lambda: first.sandboxes("frozen/step"))
+                first.stop()
+                second = cluster.worker()
+            assert [one.outcome for one in heard] == [Outcome.CAUGHT]
+            assert ["was lost" in line for line in warnings] == [True]
+
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(judges.judge, running(SLOW), SEARCH)
+                await until(cluster, lambda: second.sandboxes("frozen/step"))
+                cluster.scheduler.stop()
+    cluster.wait_until(lambda: not second.labs() and not second.sandboxes())
