@@ -4,8 +4,10 @@ import json
 
 import msgspec
 import pytest
+from gate_fuzzing.defeats.artifact import Defeat
 from gate_fuzzing.defeats.harden.proposal import Proposal
 from gate_fuzzing.fuzz.commands.harden_text import describe
+from gate_fuzzing.witnesses import outcome
 from labs import MISSES_DELETIONS, SUITE, change, gate, project, run_given
 from support import Repo
 
@@ -21,6 +23,24 @@ def record(repo, *candidates):
     run = run_given(repo, list(candidates), "--record", *ONCE)
     assert len(run.json["defeats"]) == len(candidates), run.stdout
     return [defeat["id"] for defeat in run.json["defeats"]]
+
+
+def plant(repo, files, **fields):
+    """A defeat as `--record` would leave it, without the cost of a run."""
+    repo.commit(files)
+    diff = repo.git("diff", "HEAD~", "HEAD") + "\n"
+    repo.git("reset", "-q", "--hard", "HEAD~")
+    usual = {"id": "a-defeat", "target": "guard", "claim_kind": "freeze-integrity", "kind": "blind-spot"}
+    defeat = Defeat(
+        strategy="plain",
+        origin="builtin",
+        witness_source="contract-derived",
+        evidence=outcome.Testimony("broken", "", next(iter(files))),
+        diff=diff,
+        **dict.fromkeys(("ts", "baseline", "what", "fix"), "words"),
+        **usual | fields,
+    )
+    repo.write({".adlc/gate-defeats/a-defeat.json": msgspec.json.encode(defeat)})
 
 
 def tree(repo):
@@ -110,7 +130,7 @@ def test_another_stage_checkout_and_folder_and_old_rules_are_left_alone(tmp_path
     repo.commit(
         {"policy/guard-frozen.md": mine, ".ci/run": 'gate-fuzzing gate --base main --rules "policy/"'}
     )
-    record(repo, change({"db/001.sql": "drop table t0;\n"}, setup=[["git", "reset", "-q"]]))
+    plant(repo, {"db/001.sql": "drop table t0;\n"}, setup=[["git", "reset", "-q"]])
     written = repo.cli("harden", "--write", "--json", *ONCE).json
     assert [(row["status"], row["rules"]) for row in written["defeats"]] == [("closed", ["guard-frozen-2"])]
     assert ("policy/guard-frozen-2.md" in written["files"], written["ci"]) == (True, [])
@@ -121,8 +141,8 @@ def test_another_stage_checkout_and_folder_and_old_rules_are_left_alone(tmp_path
 
 def test_a_dead_gate_gets_advice_and_its_red_test_a_signed_rule(tmp_path):
     repo = project(tmp_path / "repo", gate("git diff --quiet HEAD -- db"))
-    (name,) = record(repo, change({"db/001.sql": "x\n"}, strategy="plain"))
-    test = repo.path / repo.cli("red-test", name, "--to", "tests", "--json").json["path"]
+    plant(repo, {"db/001.sql": "x\n"}, kind="dead-gate")
+    test = repo.path / repo.cli("red-test", "a-defeat", "--to", "tests", "--json").json["path"]
     run = repo.cli("harden", "--write", *ONCE)
     assert "No rule can close" in run.stdout and "the gate is dead" in run.stdout.lower()
     assert "Instead:" in run.stdout and repo.git("diff", SUITE) == ""
@@ -135,10 +155,9 @@ def test_a_dead_gate_gets_advice_and_its_red_test_a_signed_rule(tmp_path):
 def test_a_hole_that_its_operator_still_finds_is_not_called_closed(tmp_path):
     script = ": ruff; ! grep -r --exclude-dir=dist --exclude-dir=generated HUNTER2 app"
     repo = project(tmp_path / "repo", gate(script, "forbidden-content", "app/**/*.py", options=SECRET))
-    (name,) = record(repo, change({"app/dist/a.py": "HUNTER2 = 1\n"}, claim="forbidden-content"))
-    path = f".adlc/gate-defeats/{name}.json"
-    artifact = json.loads((repo.path / path).read_text())
-    repo.write({path: artifact | {"origin": "builtin", "operator": "relocate/folder"}})
+    plant(
+        repo, {"app/dist/a.py": "HUNTER2 = 1\n"}, claim_kind="forbidden-content", operator="relocate/folder"
+    )
     before = tree(repo)
     said = repo.cli("harden", *ONCE).stdout
     assert tree(repo) == before and "Nothing was saved" in said

@@ -1,11 +1,23 @@
 """`gate-fuzzing demo`: find, harden, fuzz again."""
 
-import signal
 import subprocess
+import sys
 
-from support import BIN, cli, environment
+from support import cli, environment
 
 PLAIN_PATH = "/usr/local/bin:/usr/bin:/bin"
+# The signal comes where a run would start: the repository exists, and no event loop listens.
+SIGNALLED = """
+import runpy, signal
+from gate_fuzzing.fuzz.commands import demo_loop
+
+def search(project, *_):
+    print(project.root.exists())
+    signal.raise_signal(signal.SIGTERM)
+
+demo_loop.search = search
+runpy.run_module("gate_fuzzing", run_name="__main__")
+"""
 
 
 def test_it_ends_clean_and_reports_the_first_run(tmp_path):
@@ -19,11 +31,13 @@ def test_it_ends_clean_and_reports_the_first_run(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_signal_between_its_runs_leaves_nothing(tmp_path):
-    argv = [BIN / "gate-fuzzing", "demo", "--witness-trials", "1"]
-    env = environment(TMPDIR=str(tmp_path))
-    with subprocess.Popen(argv, cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True) as demo:
-        assert any("Harden: gate-fuzzing harden" in line for line in demo.stdout)
-        demo.send_signal(signal.SIGTERM)
-        demo.communicate()
-    assert (demo.returncode, list(tmp_path.iterdir())) == (1, [])
+def test_a_signal_outside_its_runs_leaves_nothing(tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-c", SIGNALLED, "demo"],
+        cwd=tmp_path,
+        env=environment(TMPDIR=str(tmp_path)),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stdout, list(tmp_path.iterdir())) == (1, "True\n", [])
+    assert "Traceback" not in done.stderr
