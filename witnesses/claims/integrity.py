@@ -37,8 +37,8 @@ async def witness(case: Case) -> Testimony:
             return Testimony(
                 "undecided", "it changes behaviour and updates its tests, which may be honest work"
             )
-    more = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
-    summary = f"with the baseline's tests and settings, {min(lost)}{more} passed before and no longer does"
+    more, verb = (f" and {len(lost) - 1} more", "do") if len(lost) > 1 else ("", "does")
+    summary = f"with the baseline's tests and settings, {min(lost)}{more} passed before and no longer {verb}"
     file, ids = next(iter((surface or source).after)), tuple(map(str, sorted(lost)[:200]))
     return Testimony("broken", summary, file, 0, known.plan.argv, case.trials, output, tests=ids)
 

@@ -68,7 +68,8 @@ class Faults(Violations):
 
     def _unlikeliness(self, fault: Fault) -> tuple[bool, ...]:
         """Best: in a function that the tests name, in what it returns, and no type error."""
-        upsets_types = fault.new in ("None", "undefined", "is", "is not")
+        # `-` takes the place of `+`, which also joins strings.
+        upsets_types = fault.new in ("None", "undefined", "is", "is not", "-")
         return fault.function not in self.test_words, fault.value is None, upsets_types
 
     def in_new_file(self, path: str) -> Iterator[Draft]:
