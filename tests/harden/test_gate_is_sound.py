@@ -1,6 +1,5 @@
 """The local gate under the fuzzer itself."""
 
-import pytest
 from support import Repo
 
 RULES = {
@@ -42,9 +41,8 @@ def fuzzed(tmp_path, claim, flags, stage):
     return repo.cli("--provider", "builtin", "--json", "--witness-trials", "1", timeout=900).json
 
 
-# One claim about paths and one about content. tests/bench/local_gate_fuzz.py runs all five.
-@pytest.mark.parametrize("claim", ["freeze-integrity", "forbidden-content"])
-def test_it_is_clean_in_ci(tmp_path, claim):
-    result = fuzzed(tmp_path, claim, ["--base", "origin/main"], "ci")
+# The claim that most strategies apply to. tests/bench/local_gate_fuzz.py runs all five.
+def test_it_is_clean_in_ci(tmp_path):
+    result = fuzzed(tmp_path, "forbidden-content", ["--base", "origin/main"], "ci")
     assert (result["summary"], result["defeats"]) == ("clean", [])
     assert result["outcomes"]["caught"] > 10
