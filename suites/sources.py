@@ -30,6 +30,7 @@ _WRAPPERS = {
     "!",
 }
 _RUN_WRAPPERS = ("uv", "poetry", "pipenv", "pdm", "hatch", "coverage")
+_PACKAGE_FOLDER = re.compile(r"(?<!\S)(?:--prefix|--dir|--cwd|-C)[ =](\S+)")
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 # Programs whose real commands are in a settings file.
 _DISPATCHERS = {
@@ -118,9 +119,7 @@ class _Follower:
             elif program in ("make", "gmake"):
                 self._make(words[1:], folder)
             elif program in ("npm", "pnpm", "yarn", "bun") and operands:
-                self._package_script(
-                    operands[1:] if operands[0] in ("run", "run-script") else operands, folder
-                )
+                self._package_script(words[1:], folder)
             elif program in SHELLS and operands and any(re.fullmatch(r"-\w*c\w*", w) for w in words):
                 self.shell(operands[-1], folder)
             elif _INTERPRETER.fullmatch(program) and operands:
@@ -164,9 +163,16 @@ class _Follower:
                 commands = commands.replace("$(MAKE)", "make") + "\n" + needs.partition(";")[2]
                 if goal in head.split() and self._add(path, goal + needs, commands):
                     pending += needs.partition(";")[0].partition("#")[0].split()
-                    self.shell(commands, folder)
+                    # Each line has a shell of its own, so a `cd` ends with it.
+                    for part in [commands] if ".ONESHELL" in text else commands.splitlines():
+                        self.shell(part, folder)
 
-    def _package_script(self, names: list[str], folder: str) -> None:
+    def _package_script(self, words: list[str], folder: str) -> None:
+        own = " ".join(itertools.takewhile("--".__ne__, words))
+        if moved := _PACKAGE_FOLDER.search(own):
+            folder, own = self._join(folder, moved[1]), own.replace(moved[0], "")
+        names = [word for word in own.split() if not word.startswith("-")]
+        names = names[1:] if names[:1] in (["run"], ["run-script"]) else names
         path = self._join(folder, "package.json")
         try:
             scripts = json.loads(self._files.text(path))["scripts"]

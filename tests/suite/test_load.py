@@ -159,6 +159,24 @@ def test_a_command_is_followed_through_make_npm_and_scripts():
     assert not any(word in source.text for word in ("mypy", "typedoc"))
 
 
+@pytest.mark.parametrize(
+    ("command", "package"),
+    [
+        ("npm test --prefix web", "web/package.json"),
+        ("npm --prefix=web run test", "web/package.json"),
+        ("pnpm -C web test", "web/package.json"),
+        ("yarn --cwd web test", "web/package.json"),
+        ("npm test -- --dir web", "package.json"),
+        ("make same-line", "web/package.json"),
+        ("make next-line", "package.json"),
+    ],
+)
+def test_a_package_script_is_looked_up_in_the_folder_where_it_runs(command, package):
+    files = Files(dict.fromkeys(("package.json", "web/package.json"), '{"scripts": {"test": "jest"}}'))
+    files["Makefile"] = "same-line:\n\tcd web && npm test\nnext-line:\n\tcd web && ls\n\tnpm test\n"
+    assert set(source_of(["sh", "-c", command], ".", files).scripts) - {"Makefile"} == {package}
+
+
 @settings(max_examples=300)
 @given(st.lists(st.sampled_from([*"make npm run sh -c -C -f python -m cd ; ' \\ $( a .. x=1".split(), "\n"])))
 def test_any_shell_text_can_be_followed(words):
