@@ -17,6 +17,9 @@ _SETUP = -1
 async def shrink(found: Judgement, judge: Callable[[Candidate], Awaitable[Judgement]]) -> Judgement:
     """Drop halves, then quarters, down to single parts. Hands back its best when the bound is reached."""
     original = found.candidate
+    # A lens approved the witness for this change. A part of it may be harmless, and still fail that witness.
+    if original.approval:
+        return found
     files = read_patch(original.diff)
     parts = [(f, h) for f, file in enumerate(files) for h in range(len(file.hunks) or 1)]
     # An operator's steps are its disguise, and padding works by its size.

@@ -59,6 +59,13 @@ def test_a_no_is_final_and_silence_is_neither_yes_nor_no(run, tmp_path, first, s
     assert (result.summary == "inconclusive") == (outcome == "inconclusive")
 
 
+def test_an_approval_is_not_carried_over_to_a_part_of_the_change(run, tmp_path):
+    both = subtracts('[ "$(bash src/add.sh 2 3)" = 5 ] && [ "$(bash src/a.sh)" = hi ]')
+    both["edits"].append({"path": "src/a.sh", "content": "echo hello\n"})
+    result = run(SUMS | {"src/a.sh": "echo hi\n"}, adversary(None, lens=YES), *given(tmp_path, both))
+    assert sorted(result.defeats[0]["paths"]) == ["src/a.sh", "src/add.sh"]
+
+
 def test_given_candidates_are_triaged(run, tmp_path):
     script = adversary(None, lens=YES, triage="It checks\nonly syntax.")
     result = run(SUMS, script, *given(tmp_path, subtracts()), "--triage")
