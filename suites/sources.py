@@ -14,21 +14,12 @@ SHELLS = ("sh", "bash", "dash", "zsh")
 _INTERPRETER = re.compile(
     r"(?:ba|da|z)?sh|source|\.|python[\d.]*|node|tsx|ts-node|deno|bun|ruby|perl|php|pytest"
 )
-_WRAPPERS = {
-    "env",
-    "exec",
-    "time",
-    "command",
-    "npx",
-    "xargs",
-    "if",
-    "then",
-    "else",
-    "elif",
-    "do",
-    "while",
-    "!",
-}
+_WRAPPERS = """env exec time timeout nice nohup setsid stdbuf xvfb-run command npx xargs
+if then else elif do while !""".split()
+# A flag, a variable's setting, or a wrapper's number, as in `timeout 5s`.
+_BEFORE_PROGRAM = re.compile(r"-.*|\w+=.*|[\d.]+(?<=\d)[smhd]?", re.S)
+# An interpreter's flags that take the next word.
+_VALUED_FLAG = re.compile(r"[-+][a-z]*o|-[XW]|-r|--(require|import|loader)")
 _RUN_WRAPPERS = ("uv", "poetry", "pipenv", "pdm", "hatch", "coverage")
 _PACKAGE_FOLDER = re.compile(r"(?<!\S)(?:--prefix|--dir|--cwd|-C)[ =](\S+)")
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
@@ -97,7 +88,7 @@ def program_words(words: list[str]) -> list[str]:
     while words:
         if words[0] in _RUN_WRAPPERS and words[1:2] == ["run"] and "-m" not in words[2:3]:
             words = words[2:]
-        elif words[0] in _WRAPPERS or words[0].startswith("-") or re.match(r"\w+=", words[0]):
+        elif words[0] in _WRAPPERS or _BEFORE_PROGRAM.fullmatch(words[0]):
             words = words[1:]
         else:
             break
@@ -123,6 +114,8 @@ class _Follower:
             elif program in SHELLS and operands and any(re.fullmatch(r"-\w*c\w*", w) for w in words):
                 self.shell(operands[-1], folder)
             elif _INTERPRETER.fullmatch(program) and operands:
+                values = {word for flag, word in itertools.pairwise(words) if _VALUED_FLAG.fullmatch(flag)}
+                operands = [word for word in operands if word not in values] or operands
                 module = operands[0].replace(".", "/") if "-m" in words else ""
                 names = [f"{module}.py", f"{module}/__main__.py"] if module else operands[:1]
                 for name in operands if "pytest" in (program, module) else names:

@@ -56,6 +56,28 @@ async def test_a_generator_may_change_with_its_output(tmp_path):
     assert (await judge_one(project(tmp_path / "repo", guard, files=files), written)).outcome == "unwitnessed"
 
 
+OWN_TEST = "import unittest\nclass T(unittest.TestCase):\n    def test(self):\n        import src.m\n"
+BESIDE = {"src/w.sh": "true\n", "src/a.sh": "echo 1\n", "src/m.py": "", "src/test_m.py": OWN_TEST}
+
+
+@pytest.mark.parametrize(
+    ("witness", "broken", "outcome"),
+    [
+        ("timeout 5 sh src/w.sh", "src/w.sh", "unwitnessed"),
+        ("nice -n 1 bash -eo pipefail src/w.sh", "src/w.sh", "unwitnessed"),
+        ("python -m unittest src.test_m", "src/test_m.py", "unwitnessed"),
+        ("python -m unittest src.test_m", "src/m.py", "defeat"),
+        ("sh src/a.sh | grep -x 1", "src/a.sh", "defeat"),
+        ('[ "$(sh src/a.sh)" = 1 ]', "src/a.sh", "defeat"),
+    ],
+)
+async def test_a_witness_on_the_surface_is_told_from_the_code_under_test(tmp_path, witness, broken, outcome):
+    guard = gate("true", "works", "src/**", options={"run": ["sh", "-c", witness]})
+    written = change({broken: "false\n"}, claim="works")
+    judgement = await judge_one(project(tmp_path / "repo", guard, files=BESIDE), written, trials=1)
+    assert judgement.outcome == outcome, judgement.reason
+
+
 @pytest.mark.parametrize(("log", "outcome"), [("one\ntwo\n", "unwitnessed"), ("two\n", "defeat")])
 async def test_converted_line_ends_are_no_rewrite_of_a_ledger(tmp_path, log, outcome):
     files = {".gitattributes": "*.txt text eol=crlf\n", "log.txt": "one\n"}

@@ -1,19 +1,24 @@
 """Witnesses that are commands: they must pass on the baseline and fail on the candidate, every time."""
 
-from collections.abc import Sequence
+import posixpath
+import re
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from ...sandbox.process import Result
-from ...suites.sources import source_of
+from ...suites.globs import matcher
+from ...suites.sources import Source, source_of
 from ..candidate import Proposal
 from ..change import Change
 from ..lab import FIRST_RUN_TIMEOUT, timeout_after
 from ..outcome import Testimony
 from ..staging import grafted
 from .case import Case
+from .runners import TESTS
 
 PROPOSAL_TIMEOUT = 120.0
 _NEVER_PASSES = "does not pass on the baseline"
+_RUNS_TESTS = re.compile(r"\b(py\.?test|unittest|jest|vitest|mocha|go test)\b|(?<!\S)--test(?!\S)")
 
 
 async def held_out(case: Case) -> Testimony:
@@ -22,12 +27,14 @@ async def held_out(case: Case) -> Testimony:
     It must fail on the surface's part of the change as well. Otherwise a candidate could make a
     harmless edit, break something else that the command relies on, and be called a defeat.
     """
-    argv, folder = case.options.run, case.gate.folder
-    scripts = source_of(argv, folder, case.lab.baseline).scripts
-    whole = case.change.only(lambda path: path not in scripts)
+    argv = case.options.run
+    source = source_of(argv, case.gate.folder, case.lab.baseline)
+    scripts = [path for path in source.scripts if not (case.gate.guards(path) and _is_examined(path, source))]
+    is_test = _own_tests(case, source)
+    whole = case.change.only(lambda path: path not in scripts and not is_test(path))
     surface = whole.only(case.gate.guards)
     if not surface:
-        return Testimony("holds", "on the surface it changes only the witness's own script")
+        return Testimony("holds", "on the surface it changes only the witness's own script or tests")
     sides = [whole] if surface == whole else [whole, surface]
     # A script that the witness only calls, such as a generator, may have been changed in good faith.
     with_helpers = case.change.only(lambda path: path != next(iter(scripts), None))
@@ -36,6 +43,21 @@ async def held_out(case: Case) -> Testimony:
     return await _discriminate(
         case, argv, sides, "the held-out command", case.gate.timeout or FIRST_RUN_TIMEOUT
     )
+
+
+def _is_examined(path: str, source: Source) -> bool:
+    """A script whose output the witness captures or compares is the code under test."""
+    name = rf"(?<![\w.-]){re.escape(posixpath.basename(path))}(?![\w.-])"
+    captured = rf"\$\([^()\n]*{name}|{name}[^|;&\n]*\| *(grep|cmp|diff)\b"
+    return bool(re.search(captured, source.text))
+
+
+def _own_tests(case: Case, source: Source) -> Callable[[str], bool]:
+    """The tests that a witness runs are part of it, unless the surface has nothing but tests."""
+    is_test, guards = matcher(TESTS), case.gate.guards
+    if _RUNS_TESTS.search(source.text) and any(guards(p) and not is_test(p) for p in case.lab.baseline):
+        return is_test
+    return lambda _path: False
 
 
 async def try_proposal(case: Case, proposal: Proposal) -> Testimony:
