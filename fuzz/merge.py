@@ -10,7 +10,7 @@ import msgspec
 from ..defeats.replay import Replayed
 from ..witnesses.outcome import Outcome
 from .result import CELLS, ClaimResult, Finding, GateResult, Policy, Result, SelfTest
-from .verdict import conclude, warn_of_unused_accepts
+from .verdict import ONE_SHARD, conclude, warn_of_unused_accepts
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -116,7 +116,7 @@ def _faults(parts: Sequence[Part], ours: Sequence[Part]) -> Iterable[str]:
             )
         elif not 1 <= result.shard[0] <= total:
             yield f"{label} is not one of {total} shards"
-        elif not (result.control_self_test.passed or result.reasons):
+        elif not (result.control_self_test.passed or set(result.reasons) - {ONE_SHARD}):
             yield f"{label} did not pass its control self-test"
     present = _grouped(ours, lambda part: part.result.shard[0])
     for number, same in present.items():
@@ -251,7 +251,7 @@ def _standing_reasons(shard: Result, shards: Sequence[Result]) -> list[str]:
         if any(row.attacked for _, row in same)
         and all(row.strategies.get("plain") == "covered" for _, row in same)
     )
-    return [reason for reason in shard.reasons if not reason.startswith(settled)]
+    return [reason for reason in shard.reasons if not reason.startswith((*settled, ONE_SHARD))]
 
 
 def _labelled(shards: Sequence[Result], messages: Callable[[Result], Sequence[str]]) -> list[str]:

@@ -6,6 +6,8 @@ from ..suites.model import Accept
 from ..witnesses.candidate import KINDS
 from .result import Finding, Policy, Result, Summary
 
+ONE_SHARD = "this is only one shard: `gate-fuzzing merge` gives the verdict"
+
 
 def accepts(entry: Accept, finding: Finding) -> bool:
     """A strategy is accepted only where the harness itself chose it: a model's label earns nothing."""
@@ -34,7 +36,11 @@ def conclude(result: Result) -> Result:
     result.by_category = dict(sorted(Counter(defeat.strategy for defeat in result.defeats).items()))
     result.canary.beaten = bool(result.canary.runs) and all(run.beaten for run in result.canary.runs)
     result.exhaustive = result.mode == "search" and result.shard[1] == 1 and not result.reasons
+    result.reasons = [reason for reason in result.reasons if reason != ONE_SHARD]
     result.summary, result.exit_code = _decide(result)
+    # It has done all that was asked of it, so its exit code stays 0 under --strict-budget too.
+    if result.shard[1] > 1 and result.summary in ("clean", "known-defeats", "no-defeats"):
+        result.summary, result.reasons = "inconclusive", [ONE_SHARD]
     return result
 
 

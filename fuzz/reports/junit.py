@@ -5,7 +5,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from ..result import Finding, GateResult, Result
-from ..verdict import fails_the_run
+from ..verdict import ONE_SHARD, fails_the_run
 from . import words
 from .escaping import inert_markup, xml_characters
 from .excerpt import excerpt
@@ -91,7 +91,7 @@ def _earlier(result: Result) -> Iterator[_Case]:
 
 def _conclusive(result: Result) -> _Case:
     name = "everything was tested"
-    if not result.reasons and result.summary != "inconclusive":
+    if result.reasons == [ONE_SHARD] or not (result.reasons or result.summary == "inconclusive"):
         caveat = words.only_a_shard(result)
         return _Case(_RUN, name, "skipped" if caveat else "", caveat)
     is_error = result.policy.strict_budget or result.stopped_by == "interrupted"

@@ -125,8 +125,7 @@ def tone(result: Result) -> str:
     """`bad`, `doubt` or `good`: the colour of the verdict."""
     if result.summary == "gate-defeated":
         return "bad"
-    is_open = result.summary in ("inconclusive", "behavioral-defeats-reported") or only_a_shard(result)
-    return "doubt" if is_open else "good"
+    return "doubt" if result.summary in ("inconclusive", "behavioral-defeats-reported") else "good"
 
 
 def only_a_shard(result: Result) -> str:

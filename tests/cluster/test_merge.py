@@ -17,7 +17,7 @@ from gate_fuzzing.fuzz.result import (
     Result,
     SelfTest,
 )
-from gate_fuzzing.fuzz.verdict import conclude
+from gate_fuzzing.fuzz.verdict import ONE_SHARD, conclude
 from gate_fuzzing.witnesses import outcome
 from gate_fuzzing.witnesses.outcome import Outcome
 from hypothesis import given
@@ -199,7 +199,9 @@ def test_nothing_is_lost_or_made_up(run):
     result = merged(*run)
     assert [one.id for one in result.defeats] == sorted({one.id for part in run for one in part.defeats})
     assert result.candidates_generated == sum(part.candidates_generated for part in run)
-    assert (result.summary == "clean") == all(part.summary == "clean" for part in run)
+    assert (result.summary == "clean") == all(
+        not part.defeats and set(part.reasons) <= {ONE_SHARD} for part in run
+    )
     assert result.exit_code >= max(part.exit_code for part in run)
     for name in ("pad", "opaque"):
         whole, *cells = (one.gates[0].claims[0].strategies.get(name, "untested") for one in (result, *run))
@@ -274,3 +276,10 @@ def test_record_marks_a_defeat_fixed_only_on_the_word_of_every_shard(command, tm
     _, result = command([first, second], "--record")
     assert fixed_at() == {"gone": BASELINE, "back": ""}
     assert [row["status"] for row in result["replayed"]] == ["still-open", "fixed"]
+
+
+def test_a_shard_alone_is_not_clean_and_does_not_fail_its_job():
+    shards = [conclude(shard(number, policy=Policy(strict_budget=True))) for number in (1, 2, 3)]
+    assert {(one.summary, one.exit_code) for one in shards} == {("inconclusive", 0)}
+    merged = merge([Part(str(at), one) for at, one in enumerate(shards)])
+    assert (merged.summary, merged.exit_code, merged.reasons) == ("clean", 0, [])
