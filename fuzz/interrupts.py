@@ -9,6 +9,7 @@ import trio
 
 T = TypeVar("T")
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_SIGNAL_DELAY = 0.05
 
 
 @asynccontextmanager
@@ -27,7 +28,13 @@ async def until_signalled() -> AsyncIterator[trio.CancelScope]:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(listen)
             with scope:
-                yield scope
+                try:
+                    yield scope
+                except (Exception, BaseExceptionGroup):
+                    # Ctrl-C also kills a child that has not yet left our process group. If that is what
+                    # failed, the listener cancels this wait, and the run ends as interrupted.
+                    await trio.sleep(_SIGNAL_DELAY)
+                    raise
             await trio.lowlevel.checkpoint()
             nursery.cancel_scope.cancel()
 

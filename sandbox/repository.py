@@ -57,6 +57,8 @@ class Repository:
             strip_newline_in_stdout=False,
             start_new_session=True,
         )
+        if code < 0:
+            raise SandboxError(f"git {args[0]} was killed by signal {-code} in {self.root}.")
         if code and check:
             raise SandboxError(f"git {args[0]} failed in {self.root}: {err.strip()}")
         return b"" if code else cast(bytes, out)

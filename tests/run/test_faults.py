@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from gate_fuzzing.defeats.store import read_defeat
+from gate_fuzzing.fuzz.interrupts import run_interruptibly
 from labs import DELETION_ID, MISSES_DELETIONS, change, gate, processes_with, project, run_given
 from support import BIN, environment
 
@@ -76,6 +77,18 @@ def test_ten_interruptions_at_random_moments_leave_nothing(tmp_path, batch):
         }
         run.assert_nothing_is_left()
         assert_no_broken_file(repo)
+
+
+def test_an_error_that_the_signal_itself_caused_is_an_interruption():
+    async def work(signalled):
+        if signalled:
+            signal.raise_signal(signal.SIGTERM)
+        raise OSError("a child was killed as it started")
+
+    with pytest.raises(KeyboardInterrupt):
+        run_interruptibly(lambda: work(True))
+    with pytest.RaisesGroup(OSError):
+        run_interruptibly(lambda: work(False))
 
 
 def test_resume_keeps_defeats_and_judges_nothing_again(tmp_path):
