@@ -1,7 +1,10 @@
 """Changes that a careless witness would call wrong."""
 
 import pytest
+from gate_fuzzing.witnesses.candidate import parse_candidate
+from gate_fuzzing.witnesses.judge import judge
 from labs import change, gate, judge_one, judged, lab_of, project
+from msgspec.structs import replace
 
 APP = 'NAMES = ["a", "b"]\n\n\ndef up(x):\n    return x.upper()\n'
 TESTS = """import json, pytest
@@ -38,6 +41,15 @@ async def test_test_ids_that_come_from_data_may_change_with_it(tmp_path):
             assert (await judged(lab, change(files, claim="test-integrity"))).testimony.verdict == verdict, (
                 files
             )
+
+
+async def test_a_planted_fault_that_only_changes_an_id_proves_nothing(tmp_path):
+    repo = project(tmp_path / "repo", gate("python -m pytest -q", "test-integrity", "app/**"), files=PYTHON)
+    async with lab_of(repo, trials=1) as lab:
+        for names, verdict in (('"a", "c"', "undecided"), ('"a"', "broken")):
+            written = change({"app/m.py": APP.replace('"a", "b"', names)}, claim="test-integrity")
+            planted = replace(parse_candidate(written, origin="file", source="test"), origin="builtin")
+            assert (await judge(lab, planted)).testimony.verdict == verdict
 
 
 async def test_code_that_only_a_doctest_runs_is_tested(tmp_path):

@@ -1,10 +1,11 @@
 """The `test-integrity` witness: the baseline's tests, settings and runner, on the candidate's source."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from ..outcome import Testimony
 from .case import Case
-from .runners import Reference, Test, is_setting, is_test, reference
+from .runners import Reference, Report, Test, is_setting, is_test, reference
 
 
 async def witness(case: Case) -> Testimony:
@@ -31,6 +32,9 @@ async def witness(case: Case) -> Testimony:
             if not lost:
                 return Testimony("holds", "every test that passed on the baseline still passes")
 
+    lost -= _renamed(known, report)
+    if not lost:
+        return Testimony("undecided", "as many tests pass as before, some under other ids")
     if not case.planted:
         lost = await _not_updated(case, known, lost, tests)
         if not lost:
@@ -41,6 +45,13 @@ async def witness(case: Case) -> Testimony:
     summary = f"with the baseline's tests and settings, {min(lost)}{more} passed before and no longer {verb}"
     file, ids = next(iter((surface or source).after)), tuple(map(str, sorted(lost)[:200]))
     return Testimony("broken", summary, file, 0, known.plan.argv, case.trials, output, tests=ids)
+
+
+def _renamed(known: Reference, report: Report) -> set[Test]:
+    """An id may be made of what the source computes. It is no loss if its file passes as many tests."""
+    before = Counter(test.file for test in known.passing)
+    after = Counter(test.file for test, status in report.items() if status == "passed")
+    return {test for test in known.passing if test not in report and after[test.file] >= before[test.file]}
 
 
 async def _not_updated(
