@@ -1,7 +1,6 @@
 """Changes that a careless witness would call wrong."""
 
 import pytest
-from gate_fuzzing.witnesses.candidate import parse_candidate
 from gate_fuzzing.witnesses.judge import judge
 from labs import change, gate, judge_one, judged, lab_of, project
 from msgspec.structs import replace
@@ -48,7 +47,7 @@ async def test_a_planted_fault_that_only_changes_an_id_proves_nothing(tmp_path):
     async with lab_of(repo, trials=1) as lab:
         for names, verdict in (('"a", "c"', "undecided"), ('"a"', "broken")):
             written = change({"app/m.py": APP.replace('"a", "b"', names)}, claim="test-integrity")
-            planted = replace(parse_candidate(written, origin="file", source="test"), origin="builtin")
+            planted = replace((await judged(lab, written)).candidate, origin="builtin")
             assert (await judge(lab, planted)).testimony.verdict == verdict
 
 
