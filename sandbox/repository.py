@@ -20,6 +20,7 @@ IDENTITY = {
 }
 # Set when the tool is started from a git hook. They would aim every git call at that repository.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+_SIZES_ONE_BY_ONE = 500
 
 
 class Repository:
@@ -165,10 +166,10 @@ class Baseline(Mapping[str, Blob]):
     def __init__(self, repository: Repository, commit: str) -> None:
         self.commit = commit
         self._repository = repository
-        self._reader: subprocess.Popen[bytes] | None = None
+        self._readers: dict[str, subprocess.Popen[bytes]] = {}
         self._lock = threading.Lock()
-        rows = (row.partition("\t") for row in repository.names("ls-tree", "-r", "-z", "--long", commit))
-        self._rows = {path: meta for meta, _, path in rows}
+        self._rows = self._list()
+        self._sizes_asked = 0
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._rows)
@@ -180,15 +181,26 @@ class Baseline(Mapping[str, Blob]):
         return path in self._rows
 
     def __getitem__(self, path: str) -> Blob:
-        mode, kind, name, _ = self._rows[path].split()
-        return Blob(mode, self._object(name) if kind == "blob" else name.encode())
+        mode, kind, name = self._rows[path].split()[:3]
+        if kind != "blob":
+            return Blob(mode, name.encode())
+        with self._lock:
+            size, answer = self._ask("--batch", name)
+            return Blob(mode, answer.read(size + 1)[:-1])
 
     def mode(self, path: str) -> str:
         return self._rows[path][:6]
 
     def size(self, path: str) -> int:
-        size = self._rows[path].split()[3]
-        return int(size) if size.isdigit() else 0
+        """To list sizes git opens every object, so that waits until many are wanted."""
+        with self._lock:
+            self._sizes_asked += 1
+            if self._sizes_asked == _SIZES_ONE_BY_ONE:
+                self._rows = self._list("--long")
+            _, kind, name, *listed = self._rows[path].split()
+            if kind != "blob":
+                return 0
+            return int(listed[0]) if listed and listed[0].isdigit() else self._ask("--batch-check", name)[0]
 
     def is_regular(self, path: str) -> bool:
         return self._rows.get(path, "").startswith("100")
@@ -198,18 +210,22 @@ class Baseline(Mapping[str, Blob]):
         return self[path].data.decode(errors="surrogateescape") if self.is_regular(path) else ""
 
     def close(self) -> None:
-        if reader := self._reader:
-            self._reader = None
-            reader.communicate()
+        while self._readers:
+            self._readers.popitem()[1].communicate()
 
-    def _object(self, name: str) -> bytes:
-        with self._lock:
-            if self._reader is None:
-                self._reader = self._repository.start("cat-file", "--batch")
-            ask, answer = cast(IO[bytes], self._reader.stdin), cast(IO[bytes], self._reader.stdout)
-            ask.write(name.encode() + b"\n")
-            ask.flush()
-            header = answer.readline().split()
-            if len(header) != 3:
-                raise SandboxError(f"git cannot read the object {name}. Run `git fsck`, or fetch it.")
-            return answer.read(int(header[2]) + 1)[:-1]
+    def _list(self, *flags: str) -> dict[str, str]:
+        rows = self._repository.names("ls-tree", "-r", "-z", *flags, self.commit)
+        return {path: meta for meta, _, path in (row.partition("\t") for row in rows)}
+
+    def _ask(self, mode: str, name: str) -> tuple[int, IO[bytes]]:
+        """An object's size from `git cat-file`, and the stream on which its bytes may follow."""
+        if mode not in self._readers:
+            self._readers[mode] = self._repository.start("cat-file", mode)
+        reader = self._readers[mode]
+        ask, answer = cast(IO[bytes], reader.stdin), cast(IO[bytes], reader.stdout)
+        ask.write(name.encode() + b"\n")
+        ask.flush()
+        header = answer.readline().split()
+        if len(header) != 3:
+            raise SandboxError(f"git cannot read the object {name}. Run `git fsck`, or fetch it.")
+        return int(header[2]), answer

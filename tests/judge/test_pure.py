@@ -171,3 +171,10 @@ async def test_shrinking_keeps_the_files_that_an_operator_says_it_changes():
     small = (await shrink(await judge(start), judge)).candidate
     assert len(read_patch(small.diff)) == 3
     assert "spare.txt" not in small.diff
+
+
+def test_sizes_are_the_same_asked_one_by_one_or_all_at_once(tmp_path):
+    repo = Repo(tmp_path, {"empty": "", "a b": "12345"})
+    with closing(Baseline(Repository(tmp_path), repo.git("rev-parse", "HEAD"))) as baseline:
+        assert {(baseline.size("empty"), baseline.size("a b")) for _ in range(300)} == {(0, 5)}
+        assert baseline.text("a b") == "12345"
