@@ -1,5 +1,6 @@
 """`--candidates FILE`: judging what the user brings, with no search."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -42,9 +43,8 @@ async def judge_given(campaign: Campaign, path: Path) -> None:
             dead = is_plain and await is_dead(campaign, candidate.target, candidate.claim_kind)
             judgement = await campaign.settle(judgement, dead=dead)
             judged_any |= judgement.reached_gates or judgement.outcome is Outcome.OUT_OF_SCOPE
-            result.candidates.append(
-                Judged(number, candidate.target[:200], judgement.outcome, judgement.reason)
-            )
+            target, reason = sys.intern(candidate.target[:200]), sys.intern(judgement.reason)
+            result.candidates.append(Judged(number, target, judgement.outcome, reason))
 
     try:
         async with AsyncExitStack() as stack:

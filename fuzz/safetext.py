@@ -1,5 +1,6 @@
 """Keeps text from a candidate, model or gate inert when it is printed."""
 
+import io
 import re
 import sys
 
@@ -33,4 +34,9 @@ def inert_json(document: bytes) -> bytes:
 def print_json(document: bytes) -> None:
     """Write a `--json` document to standard output, as UTF-8 in any locale."""
     sys.stdout.flush()
-    sys.stdout.buffer.write(inert_json(document.rstrip()) + b"\n")
+    # In batches of lines: a result may run to megabytes, and making it inert copies it several times.
+    lines = io.BytesIO(document)
+    while batch := lines.readlines(1 << 16):
+        sys.stdout.buffer.write(inert_json(b"".join(batch)))
+    if not document.endswith(b"\n"):
+        sys.stdout.buffer.write(b"\n")

@@ -1,6 +1,7 @@
 """The one judge: rounds, self-test, canary, shrinking and replay all come through here."""
 
 import re
+import sys
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -161,7 +162,7 @@ class _Attempt:
             for step in self._lab.suite.chain(gate):
                 result = await run_gate(self._lab, tree, step)
                 if not result.passed:
-                    said = (result.summary, _excerpt(result))
+                    said = map(sys.intern, (result.summary, _excerpt(result)))
                     return (*runs, GateRun(step.name, "rejected" if result.failed else "inconclusive", *said))
                 runs.append(GateRun(step.name, "passed"))
         return tuple(runs)
