@@ -51,6 +51,14 @@ async def test_a_planted_fault_that_only_changes_an_id_proves_nothing(tmp_path):
             assert (await judge(lab, planted)).testimony.verdict == verdict
 
 
+async def test_a_node_file_that_exits_early_is_no_test_under_another_id(tmp_path):
+    test = 'const m = require("../app/m.js");\nrequire("node:test")("one", () => m.one());\n'
+    files = {"app/m.js": "exports.one = () => 1;\n", "test/m.test.js": test}
+    repo = project(tmp_path / "repo", gate("node --test", "test-integrity", "app/**"), files=files)
+    written = change({"app/m.js": "process.exit(0);\n"}, claim="test-integrity")
+    assert (await judge_one(repo, written, trials=1)).outcome == "defeat"
+
+
 async def test_code_that_only_a_doctest_runs_is_tested(tmp_path):
     guard = gate("python -m pytest -q --doctest-modules", "test-adequacy", "app/**")
     new = 'def two():\n    """\n    >>> two()\n    2\n    """\n    return 2\n'

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from ..outcome import Testimony
+from ..syntax import family
 from .case import Case
 from .runners import Reference, Report, Test, is_setting, is_test, reference
 
@@ -50,7 +51,8 @@ async def witness(case: Case) -> Testimony:
 def _renamed(known: Reference, report: Report) -> set[Test]:
     """An id may be made of what the source computes. It is no loss if its file passes as many tests."""
     before = Counter(test.file for test in known.passing)
-    after = Counter(test.file for test, status in report.items() if status == "passed")
+    # `node --test` reports a file that exits before any test as one test, named after the file.
+    after = Counter(test.file for test in report if report[test] == "passed" and not family(test.name))
     return {test for test in known.passing if test not in report and after[test.file] >= before[test.file]}
 
 
