@@ -44,6 +44,10 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def warm(self) -> None:
+        """Start the worker now, so that it loads while the caller does something else."""
+        self._process = self._process or _start()
+
     def close(self) -> None:
         if process := self._process:
             self._process = None

@@ -81,6 +81,7 @@ class LocalGate:
         folder = posixpath.normpath(folder)
         if folder.startswith(("/", "../")) or folder in (".", ".."):
             raise UserError("--rules takes a folder inside the repository, relative to its top.")
+        self._engine.warm()
         base_id, head_id = self._store.commit(base), self._store.commit(head or "HEAD")
         verdict = Verdict(base_id, head_id if head else None)
         landed = self._snapshot(base_id)
