@@ -6,8 +6,6 @@ import os
 import sys
 from collections.abc import Sequence
 
-import click
-
 from ..sandbox.errors import SandboxError
 from ..suites.errors import UserError
 from .commands import COMMANDS
@@ -40,6 +38,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(args: list[str]) -> int:
+    if args[:2] == ["trajectory", "hook"]:
+        from .hook_call import answer_if_plain
+
+        answer_if_plain(args[2:])
     module, program = "run", "gate-fuzzing"
     if args and not args[0].startswith("-"):
         name, *args = args
@@ -50,7 +52,7 @@ def _dispatch(args: list[str]) -> int:
             hint = f"Did you mean {near[0]!r}?" if near else "See `gate-fuzzing --help`."
             raise UserError(f"there is no command {name!r}. {hint}")
         module, program = name.replace("-", "_"), f"gate-fuzzing {name}"
-    command: click.Command = importlib.import_module(f".commands.{module}", __package__).command
+    command = importlib.import_module(f".commands.{module}", __package__).command
     code = command.main(args, prog_name=program, standalone_mode=False, help_option_names=["-h", "--help"])
     sys.stdout.flush()
     return int(code or 0)
@@ -64,6 +66,8 @@ def _first_leaf(error: BaseException) -> BaseException:
 
 def _describe(error: BaseException) -> str | None:
     """What to tell the user, or None for a bug, which keeps its traceback."""
+    import click
+
     match error:
         case UserError() | SandboxError():
             return str(error)

@@ -1,15 +1,11 @@
 """`gate-fuzzing trajectory`: picks a subcommand and imports only that one."""
 
-import gc
 import importlib
-import os
-import sys
-from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any
 
 import click
 
-from ...suites.errors import UserError
+from ..hook_call import block, failing_closed
 
 _SUBCOMMANDS = ("lab", "detect", "hook", "verify", "fuzz")
 
@@ -29,24 +25,11 @@ class _Trajectory(click.Group):
         named = next((word for word in args or () if word in _SUBCOMMANDS), None)
         if named != "hook" or "--self-test" in args:
             return super().main(args, *rest, **options)
-        gc.disable()  # the process lasts a tenth of a second, and the agent waits for it
-        try:
-            return super().main(args, *rest, **options)
-        except click.ClickException as error:
-            block(f"{error.format_message()} See `gate-fuzzing trajectory hook --help`.")
-        except (UserError, OSError) as error:
-            block(str(error))
-        except BaseException as error:
-            block(f"the hook failed: {error!r}")
-
-
-def block(reason: str) -> NoReturn:
-    """Leaves at once: a failure to flush a stream on the way out would change the exit code."""
-    with suppress(BaseException):
-        from ..safetext import for_terminal
-
-        os.write(sys.stderr.fileno(), for_terminal(f"gate-fuzzing blocked this call. {reason}\n").encode())
-    os._exit(2)
+        with failing_closed():
+            try:
+                return super().main(args, *rest, **options)
+            except click.ClickException as error:
+                block(f"{error.format_message()} See `gate-fuzzing trajectory hook --help`.")
 
 
 command = _Trajectory(help="Stop a chain of allowed steps before it reaches a forbidden state.")

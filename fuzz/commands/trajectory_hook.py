@@ -1,14 +1,11 @@
 """`gate-fuzzing trajectory hook`. The group above it turns every failure into a block."""
 
-import os
-import signal
-import sys
 from pathlib import Path
 
 import click
 
-from ...suites.gates.trajectory import evidence, hook, policy, store
-from .trajectory import block
+from ...suites.gates.trajectory import hook, policy, store
+from ..hook_call import answer
 
 _PATH = click.Path(path_type=Path)
 
@@ -41,42 +38,13 @@ def command(
     Reads the event on standard input. A pass prints nothing and exits 0. A block, and any trouble at all,
     exits 2 with the reason on standard error.
     """
-    state_dir = hook.from_project(state_dir or store.default_state_dir())
-    anchor_dir, key_file = (path and hook.from_project(path) for path in (anchor_dir, key_file))
     if self_test:
-        return _self_test(source or "stateful", [state_dir, *filter(None, [anchor_dir])], key_file)
+        folders = [state_dir or store.default_state_dir(), *filter(None, [anchor_dir])]
+        key_file = key_file and hook.from_project(key_file)
+        return _self_test(source or "stateful", [*map(hook.from_project, folders)], key_file)
     if source is None:
         raise click.UsageError("Missing option '--policy'.")
-    _supervise(timeout)
-    reason = hook.judge(
-        policy.load(hook.policy_source(source)),
-        hook.parse_event(sys.stdin.buffer.read()),
-        state_dir=state_dir,
-        anchor_dir=anchor_dir,
-        key=evidence.read_key(key_file) if key_file else None,
-    )
-    if reason is not None:
-        block(reason)
-    os._exit(0)  # the evidence is on disk; tearing the interpreter down would only keep the agent waiting
-
-
-def _supervise(timeout: int) -> None:
-    """Returns in a child process, whose every ending but a pass the parent turns into a block.
-
-    No Python handler runs while the CEL evaluator is busy, and none at all after a crash or an OOM kill.
-    """
-    for number in (signal.SIGALRM, signal.SIGCHLD):
-        signal.signal(number, signal.SIG_DFL)
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, lambda *_: block("The hook was stopped before it could decide."))
-    child = os.fork()
-    if not child:
-        signal.alarm(timeout)
-        return
-    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    if code in (0, 2):
-        os._exit(code)
-    block(f"No decision within {timeout} s." if code == -signal.SIGALRM else f"The hook crashed ({code}).")
+    answer(source, state_dir, anchor_dir, key_file, timeout=timeout)
 
 
 def _self_test(source: str, folders: list[Path], key_file: Path | None) -> int:
