@@ -44,9 +44,10 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def warm(self) -> None:
-        """Start the worker now, so that it loads while the caller does something else."""
+    def warm(self) -> subprocess.Popen[bytes]:
+        """The worker. Started early, it loads while the caller does something else."""
         self._process = self._process or _start()
+        return self._process
 
     def close(self) -> None:
         if process := self._process:
@@ -67,7 +68,7 @@ class Engine:
         return Syntax(*self._ask("scan", "telling code from comments", path, text))
 
     def _ask(self, job: str, what: str, *arguments: str) -> Any:
-        process = self._process = self._process or _start()
+        process = self.warm()
         assert process.stdin and process.stdout
         seconds = self._seconds + len(arguments[-1]) * _SECONDS_PER_CHARACTER[job]
         try:
