@@ -55,11 +55,11 @@ build/links:
 
 bench: sandbox .venv/dev-installed
 	@status=0; for name in throughput fan local_gate hook; do \
-	  echo "== $$name"; $(BIN)/python tests/bench/$$name.py || status=1; \
+	  echo "== $$name"; PYTHONPATH=tests/helpers $(BIN)/python tests/bench/$$name.py || status=1; \
 	done; exit $$status
 
 zoo: sandbox .venv/dev-installed .tools/installed
-	$(BIN)/python tests/zoo/score.py
+	PYTHONPATH=tests/helpers $(BIN)/python tests/zoo/score.py
 
 pins: .venv/dev-installed
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt

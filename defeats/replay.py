@@ -7,10 +7,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..sandbox.repository import Blob
+from ..suites.languages.filetypes import with_remark
 from ..suites.model import Gate
 from ..witnesses.candidate import Candidate
 from ..witnesses.change import Files
-from ..witnesses.filetypes import with_remark
 from ..witnesses.gitsteps import Invalid, Unfinished
 from ..witnesses.judge import CONFIRM, SEARCH, Rigour, run_gate
 from ..witnesses.lab import Lab

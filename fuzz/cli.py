@@ -39,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _dispatch(args: list[str]) -> int:
     if args[:2] == ["trajectory", "hook"]:
-        from .hook_call import answer_if_plain
+        from .tasks.hook_call import answer_if_plain
 
         answer_if_plain(args[2:])
     module, program = "run", "gate-fuzzing"

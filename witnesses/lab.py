@@ -19,7 +19,7 @@ from ..sandbox.workspace import Workspace
 from ..suites.errors import UserError
 from ..suites.load import suite_warnings
 from ..suites.model import DEFAULT_DEPENDENCIES, Gate, Suite
-from ..suites.sources import Source, source_of
+from ..suites.shell.sources import Source, source_of
 from .conditions import Conditions
 from .memo import Memo
 from .project import Project

@@ -9,7 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from .filetypes import contexts, suffix
+from ..suites.languages.filetypes import contexts, suffix
 
 _SUFFIXES = {
     "python": (".py", ".pyi"),

@@ -9,9 +9,9 @@ from ..sandbox.process import Ending, Result
 from ..sandbox.repository import Blob
 from ..suites.errors import UserError
 from ..suites.globs import matcher
+from ..suites.languages.filetypes import example_path, with_remark
 from ..suites.model import Gate
 from .change import Files
-from .filetypes import example_path, with_remark
 from .gitsteps import Invalid, Unfinished
 from .judge import run_gate
 from .lab import Lab

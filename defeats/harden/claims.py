@@ -7,8 +7,8 @@ from ...suites.gates import local
 from ...suites.gates.patterns import literal
 from ...suites.gates.rules import Rule
 from ...suites.globs import normalise
+from ...suites.languages.filetypes import contexts
 from ...witnesses.claims.content import Forbidden
-from ...witnesses.filetypes import contexts
 from ...witnesses.markers import markers_named
 from .dialect import claim_pattern, masked, to_ecmascript
 from .hole import Hole

@@ -8,8 +8,8 @@ from ...sandbox.repository import Blob
 from ...suites.errors import UserError
 from ...suites.gates.local import LocalGate
 from ...suites.gates.rules import Rule
+from ...suites.languages.filetypes import appended, with_remark
 from ...witnesses.change import Files
-from ...witnesses.filetypes import appended, with_remark
 from ...witnesses.preflight import companion_line
 from . import hatches, machinery
 from .claims import claim_rules

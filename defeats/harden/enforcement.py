@@ -8,7 +8,7 @@ from typing import Protocol
 
 from ...suites.globs import matcher
 from ...suites.model import Suite
-from ...suites.sources import SHELLS, simple_commands, source_of
+from ...suites.shell.sources import SHELLS, simple_commands, source_of
 
 RULES_FOLDER = ".adlc/gate-rules"
 CALLERS = (

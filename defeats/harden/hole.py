@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ...suites.globs import matcher, normalise
 from ...suites.model import Gate, Options
-from ...suites.sources import Source
+from ...suites.shell.sources import Source
 from ...witnesses.change import Change
 from ...witnesses.claims.runners import TESTS
 from ...witnesses.lab import Lab

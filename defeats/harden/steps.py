@@ -10,8 +10,8 @@ from ...suites.gates.local import escape, markers_for
 from ...suites.gates.patterns import literal
 from ...suites.gates.rules import Rule
 from ...suites.globs import matcher
+from ...suites.languages.filetypes import contexts, suffix
 from ...witnesses.change import text
-from ...witnesses.filetypes import contexts, suffix
 from ...witnesses.markers import markers_named
 from .dialect import claim_pattern, masked
 from .hole import Hole

@@ -1,1 +1,1 @@
-"""The built-in adversary: a violation of a claim, times a disguise."""
+"""The released paths of two modules of `fuzz.adversaries.builtin`."""

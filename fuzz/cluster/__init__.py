@@ -1,7 +1,7 @@
 """`--scheduler ADDRESS`: judging candidates on the workers of a Dask cluster.
 
 Here: `link` talks to Dask, and `pool` hands out the work. On a worker: `entry` takes the calls, and
-`station` keeps the lab. `messages` and `parcel` are what travels between them.
+`worker` keeps the lab. `messages` and `bundle` are what travels between them.
 """
 
 from collections.abc import AsyncIterator, Callable
@@ -13,7 +13,7 @@ import trio
 from ...sandbox.scratch import scratch_folder
 from ...suites.errors import UserError
 from ...witnesses.lab import Lab
-from ..judges import Judges
+from ..run.judges import Judges
 from .messages import Patience
 
 _USUAL = Patience()
@@ -28,14 +28,14 @@ async def open_cluster(
         raise UserError(
             "--scheduler needs Dask, which is an optional extra: `pip install 'gate-fuzzing[cluster]'`."
         )
+    from .bundle import pack
     from .link import open_link
-    from .parcel import pack
     from .pool import Pool
 
     async with open_link(address, warn, patience) as link:
         with scratch_folder() as scratch:
-            parcel, objects = await pack(lab, scratch)
-            pool = Pool(link, lab, parcel, objects, warn, patience)
+            bundle, objects = await pack(lab, scratch)
+            pool = Pool(link, lab, bundle, objects, warn, patience)
             async with trio.open_nursery() as nursery:
                 await nursery.start(pool.run)
                 yield pool

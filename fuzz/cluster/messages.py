@@ -9,13 +9,12 @@ from pathlib import Path
 from ...witnesses.candidate import Candidate
 from ...witnesses.judge import Rigour
 from ...witnesses.outcome import Judgement
-from .parcel import Parcel
+from .bundle import Bundle
 
 _JUDGING_CODE = (
     "sandbox/*.py",
-    "suites/*.py",
-    "suites/gates/**/*.py",
-    "suites/gates/**/*.toml",
+    "suites/**/*.py",
+    "suites/**/*.toml",
     "witnesses/**/*.py",
     "witnesses/data/*",
     "fuzz/cluster/*.py",
@@ -58,7 +57,7 @@ def identity() -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Begin:
-    parcel: Parcel
+    bundle: Bundle
     jobs: int
     lease: float
 

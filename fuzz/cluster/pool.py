@@ -17,9 +17,9 @@ from ...witnesses.claims import is_static
 from ...witnesses.judge import Rigour
 from ...witnesses.lab import FIRST_RUN_TIMEOUT, Lab
 from ...witnesses.outcome import Judgement, Outcome
+from .bundle import UNSAFE_VARIABLE, Bundle
 from .link import Link
 from .messages import Begin, Cancel, Chunk, Done, End, Lost, Open, Patience, Ready, Renew, Task, Unfit
-from .parcel import UNSAFE_VARIABLE, Parcel
 
 CHUNK_BYTES = 4 << 20
 MOST_ATTEMPTS = 3
@@ -46,12 +46,12 @@ class Pool:
         self,
         link: Link,
         lab: Lab,
-        parcel: Parcel,
+        bundle: Bundle,
         objects: Path,
         warn: Callable[[str], None],
         patience: Patience,
     ) -> None:
-        self._link, self._lab, self._parcel, self._objects = link, lab, parcel, objects
+        self._link, self._lab, self._bundle, self._objects = link, lab, bundle, objects
         self._warn, self._patience = warn, patience
         self._workers: dict[str, _Worker] = {}
         """Those that are ready, or getting ready."""
@@ -175,7 +175,7 @@ class Pool:
             with worker.scope, self._dropping(worker):
                 await self._link.check(worker.address)
                 begun = True
-                begin = Begin(self._parcel, worker.threads, self._patience.lease)
+                begin = Begin(self._bundle, worker.threads, self._patience.lease)
                 await self._link.tell(worker.address, worker.key, begin)
                 async with trio.open_nursery() as nursery:
                     nursery.start_soon(self._renew, worker)

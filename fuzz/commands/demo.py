@@ -15,7 +15,7 @@ def command(**flags: Any) -> int:
 
     The first run finds holes, so this exits 2. The flags apply to that run.
     """
-    from .demo_loop import run_demo
+    from ..tasks.demo import run_demo
 
     if not flags["providers"]:
         flags["provider"] = flags["provider"] or "builtin"

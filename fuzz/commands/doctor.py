@@ -11,8 +11,8 @@ import click
 from .options import json_option, suite_option
 
 if TYPE_CHECKING:
-    from ..doctor import Check
     from ..reports.terminal import Screen
+    from ..tasks.doctor import Check
 
 _STYLES = {"ok": "green", "warn": "doubt", "fail": "bad", "skip": "dim"}
 
@@ -27,9 +27,9 @@ def command(suite: Path | None, as_json: bool) -> int:
     """
     import msgspec
 
-    from ..doctor import Doctor
-    from ..interrupts import run_interruptibly
     from ..reports.terminal import Screen
+    from ..run.interrupts import run_interruptibly
+    from ..tasks.doctor import Doctor
 
     screen = Screen(sys.stdout)
     doctor = Doctor() if as_json else Doctor(partial(_show, screen))

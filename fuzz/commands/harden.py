@@ -25,10 +25,10 @@ def command(ids: tuple[str, ...], write: bool, suite: Path | None, as_json: bool
 
     from ...defeats.store import Store
     from ...witnesses.project import Project
+    from ..reports.proposal import describe
     from ..safetext import for_terminal
-    from ..session import UNSAFE_WARNING
-    from .harden_run import harden
-    from .harden_text import describe
+    from ..tasks.harden import harden
+    from ..tasks.session import UNSAFE_WARNING
 
     project = Project.discover(Path.cwd(), suite)
     defeats = Store(project.root).select(ids)

@@ -17,9 +17,9 @@ from ...suites.errors import UserError
 from ...suites.load import parse_suite
 from ...suites.model import DEFAULT_PATH
 from ...witnesses.conditions import Conditions
-from ..initial import DUPLICATE, Drafted, LeftOut, draft_suite
-from ..interrupts import until_signalled
+from ..run.interrupts import until_signalled
 from ..safetext import one_line, print_json
+from ..tasks.init.gates import DUPLICATE, Drafted, LeftOut, draft_suite
 from .options import json_option
 
 _SHOWN_OUTPUT = 3

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import click
 
 from ...suites.errors import UserError
+from ..tasks.search import present
 from .options import json_option
-from .run import present
 
 if TYPE_CHECKING:
-    from ..merge import Part
-    from ..result import Result
+    from ..results.merge import Part
+    from ..results.result import Result
 
 
 @click.command(context_settings={"max_content_width": 110})
@@ -51,8 +51,8 @@ def command(
     It is clean only if all N shards are here, finished, and from the same baseline, suite and flags.
     A flag that is not given takes the value that the shards ran with.
     """
-    from ..merge import merge, strictest_policy
     from ..reports.files import parse_requests
+    from ..results.merge import merge, strictest_policy
 
     requests = parse_requests(reports, as_json=as_json, inputs=files)
     parts, unreadable = _read(files)
@@ -69,8 +69,8 @@ def command(
 def _read(files: Sequence[Path]) -> "tuple[list[Part], list[str]]":
     """A shard that crashed must not hide what the others found, so a bad file is a reason and no error."""
     from ...witnesses.outcome import printable
-    from ..merge import Part
     from ..reports.saved import load_result
+    from ..results.merge import Part
 
     parts, unreadable = [], []
     for path in files:
@@ -88,8 +88,8 @@ def _record(result: "Result") -> None:
 
     from ...defeats.artifact import Defeat
     from ...sandbox.repository import Repository
-    from ..merge import proves_fixes
-    from ..recorded import Records
+    from ..results.merge import proves_fixes
+    from ..run.recorded import Records
 
     repository = Repository.discover(Path.cwd())
     records = Records(repository.root, result, write=True)

@@ -24,7 +24,7 @@ def command(path: Path, reports: tuple[str, ...], as_json: bool) -> int:
     """
     from ..reports.files import parse_requests
     from ..reports.saved import load_result
-    from .run import present
+    from ..tasks.search import present
 
     requests = parse_requests(reports, as_json=as_json, inputs=[path])
     return present(load_result(path), requests, as_json=as_json)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ..hook_call import block, failing_closed
+from ..tasks.hook_call import block, failing_closed
 
 _SUBCOMMANDS = ("lab", "detect", "hook", "verify", "fuzz")
 

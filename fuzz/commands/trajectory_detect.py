@@ -9,9 +9,9 @@ import click
 import msgspec
 
 from ...suites.errors import UserError
+from ...suites.gates.trajectory.agents.transcript_files import read_transcripts
 from ...suites.gates.trajectory.detect import detect
 from ...suites.gates.trajectory.policy import Policy, load
-from ...suites.gates.trajectory.transcript_files import read_transcripts
 from ..safetext import one_line
 
 

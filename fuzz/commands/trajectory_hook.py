@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from ...suites.gates.trajectory import hook, policy, store
-from ..hook_call import answer
+from ..tasks.hook_call import answer
 
 _PATH = click.Path(path_type=Path)
 

@@ -1,6 +1,6 @@
-"""Model providers: which to use, one door to call them through, and what the calls cost.
+"""Model providers: which to use, the client that calls them, and what the calls cost.
 
-The names here import no SDK and no trio. To make calls, import `.door.Models` and `.ledger.Ledger`.
+The names here import no SDK and no trio. To make calls, import `.client.ModelClient` and `.ledger.Ledger`.
 """
 
 from .catalog import NAMES, TIERS, Tier

@@ -21,7 +21,7 @@ _GATEWAY_TIMEOUTS = (504, 524)  # the model behind the gateway may have finished
 
 
 class Failure(Exception):
-    """The message is not redacted yet: only the door may show it."""
+    """The message is not redacted yet: only `ModelClient` may show it."""
 
     def __init__(
         self, kind: Kind, message: str, *, maybe_billed: bool = False, retry_after: float | None = None

@@ -22,7 +22,7 @@ class GuardedClient(httpx2.AsyncClient):
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         request.headers["accept-encoding"] = "identity"
-        request.extensions["timeout"] = {"connect": _CONNECT_TIMEOUT}  # the door's deadline covers the rest
+        request.extensions["timeout"] = {"connect": _CONNECT_TIMEOUT}  # the client's deadline covers the rest
         try:
             response = await super().send(request, **{**options, "stream": True, "follow_redirects": False})
             body = await _read(response)

@@ -12,7 +12,7 @@ from ...suites.errors import UserError
 from ..safetext import inert_json
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from ..results.result import Result
 
 FORMATS = {"html": "html", "markdown": "md", "sarif": "sarif", "junit": "xml", "json": "json"}
 """Each format, and the extension that its files usually have."""

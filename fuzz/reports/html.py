@@ -10,7 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from ...witnesses.candidate import KINDS
-from ..result import Result
+from ..results.result import Result
 from . import words
 from .escaping import markup
 from .excerpt import excerpt

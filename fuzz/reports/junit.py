@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from ..result import Finding, GateResult, Result
-from ..verdict import ONE_SHARD, fails_the_run
+from ..results.result import Finding, GateResult, Result
+from ..results.verdict import ONE_SHARD, fails_the_run
 from . import words
 from .escaping import inert_markup, xml_characters
 from .excerpt import excerpt

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..result import Finding, Result
+from ..results.result import Finding, Result
+from ..results.verdict import is_excused
 from ..safetext import for_terminal
-from ..verdict import is_excused
 from . import words
 from .escaping import markdown, markdown_block, markdown_cell, markdown_code
 from .excerpt import excerpt

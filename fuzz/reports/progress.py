@@ -11,7 +11,7 @@ from .words import count, duration
 
 if TYPE_CHECKING:
     from ...defeats.artifact import Defeat
-    from ..campaign import Campaign
+    from ..run.campaign import Campaign
 
 SHOWN_WARNINGS: set[str] = set()
 """What this process has warned of, so that its closing report need not say it again."""

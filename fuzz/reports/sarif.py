@@ -10,7 +10,7 @@ from urllib.parse import quote
 from ...defeats.advice import advice_for
 from ...suites.model import DEFAULT_PATH
 from ...witnesses.candidate import STRATEGIES
-from ..result import Finding, Result
+from ..results.result import Finding, Result
 from ..safetext import inert_json, visible
 from . import words
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from ...suites.errors import UserError
 from ...suites.reading import MIB, read_json
 from ...suites.shapes import convert
-from ..result import VERSION, Result
+from ..results.result import VERSION, Result
 
 MAX_BYTES = 512 * MIB
 _CURE = "Save one with `gate-fuzzing --json > result.json`."

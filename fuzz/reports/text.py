@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Sequence
 
-from ..result import ClaimResult, Finding, Result
-from ..verdict import is_excused
+from ..results.result import ClaimResult, Finding, Result
+from ..results.verdict import is_excused
 from . import words
 from .excerpt import excerpt
 from .progress import SHOWN_WARNINGS

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from ...suites.model import DEFAULT_PATH
 from ...witnesses.candidate import KINDS, STRATEGIES
 from ...witnesses.outcome import Outcome
-from ..result import Cell, ClaimResult, Finding, GateResult, Judged, Result
-from ..verdict import fails_the_run
+from ..results.result import Cell, ClaimResult, Finding, GateResult, Judged, Result
+from ..results.verdict import fails_the_run
 
 KIND_WORDS = {
     "dead-gate": ("Dead gates", "The gate passes a violation that wears no disguise."),

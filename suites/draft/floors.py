@@ -3,8 +3,8 @@
 import re
 import shlex
 
-from ..sources import simple_commands
-from .files import Files, as_list, as_text, relative
+from ..files import Files, as_list, as_text, relative
+from ..shell.sources import simple_commands
 from .tools import Check
 
 _FLAG = re.compile(r"fail[-_]under[= ]+[1-9]|--check-coverage|--100\b|--test-coverage-lines|thresholds\.")

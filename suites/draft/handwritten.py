@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from ..files import Files, join, parents
 from ..globs import matcher
 from ..model import Options
-from ..sources import program_words, source_of
-from .files import Files, join, parents
+from ..shell.sources import program_words, source_of
 from .layout import source_roots
 from .steps import Step, without_redirects, written_by
 from .surfaces import (

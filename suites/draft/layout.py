@@ -4,8 +4,8 @@ import itertools
 import posixpath
 from collections.abc import Iterable, Sequence
 
+from ..files import Files, as_words, is_under, join, relative
 from ..globs import matcher
-from .files import Files, as_words, is_under, join, relative
 from .tools import SUFFIXES
 
 is_test = matcher(

@@ -8,18 +8,18 @@ from typing import Literal
 
 from msgspec.structs import replace as evolve
 
+from ..files import Files
 from ..model import Gate, Options
-from ..sources import SHELLS, program_words, simple_commands, source_of
-from .expressions import EXPRESSION
-from .files import Files
+from ..pipelines.expressions import EXPRESSION
+from ..pipelines.github import workflow_steps
+from ..shell.sources import SHELLS, program_words, simple_commands, source_of
 from .floors import coverage_floor
 from .handwritten import Guess, guess
-from .hooks import hook_checks, pre_commit_steps
+from .origins.hooks import hook_checks, pre_commit_steps
+from .origins.tasks import build_steps, configured_steps, expand_task, make_steps, package_steps
+from .origins.tox import expand_tox, tox_steps
 from .steps import Step, in_turn, installs, parts_of, words_of, written_by
-from .tasks import build_steps, configured_steps, expand_task, make_steps, package_steps
 from .tools import Check, checks_in, commands_in, sure_source
-from .tox import expand_tox, tox_steps
-from .workflows import workflow_steps
 
 Checkout = Literal["full", "shallow"]
 

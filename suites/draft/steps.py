@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from ..sources import SHELLS
-from .files import join
+from ..files import join
+from ..shell.sources import SHELLS
 
 BASH = ("bash", "-ec")
 SH = ("sh", "-c")

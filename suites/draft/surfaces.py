@@ -8,8 +8,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 import regex
 from wcmatch import glob
 
+from ..files import Files, as_list, as_text, as_words, is_under, join, parents, relative
 from ..globs import matcher
-from .files import Files, as_list, as_text, as_words, is_under, join, parents, relative
 from .floors import js_settings
 from .layout import is_test, source_files, source_roots
 from .tools import Check

@@ -12,8 +12,8 @@ from typing import Literal
 
 import msgspec
 
-from ..sources import SHELLS, Source, program_words, simple_commands, source_of
-from .files import Files, as_table, join
+from ..files import Files, as_table, join
+from ..shell.sources import SHELLS, Source, program_words, simple_commands, source_of
 from .steps import Step, installs, without_branches, without_redirects
 
 SUFFIXES = {

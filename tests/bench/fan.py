@@ -7,10 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-
+from model_scenes import CANARY_WIN, EDIT, SOUND, adversary, frozen, role
 from model_servers import WIRES, ModelServer
-from models.scenes import CANARY_WIN, EDIT, SOUND, adversary, frozen, role
 from support import Repo
 
 DELAY = 1.0

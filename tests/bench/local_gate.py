@@ -4,9 +4,6 @@ import statistics
 import sys
 import tempfile
 import time
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from gate_fuzzing.suites.gates.local import LocalGate
 from support import Repo

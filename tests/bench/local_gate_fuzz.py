@@ -4,10 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-TESTS = Path(__file__).resolve().parent.parent
-sys.path[:0] = [str(TESTS), str(TESTS / "harden")]
-
-from test_gate_is_sound import CLAIMS, fuzzed  # noqa: E402
+from local_gate_cases import CLAIMS, fuzzed
 
 RUNS = [
     *((claim, ["--base", "origin/main"], "ci") for claim in CLAIMS),

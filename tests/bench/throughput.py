@@ -14,7 +14,6 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
 from support import BIN, Repo, environment
 
 REJECT = "test ! -e src/touched"

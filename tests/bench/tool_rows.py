@@ -2,12 +2,9 @@
 
 import sys
 from collections import Counter
-from pathlib import Path
 
-sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in (".", "builtin")]
-
-from gate_fuzzing.fuzz.builtin.tools import known_tools  # noqa: E402
-from toolbox import check_markers, check_tool  # noqa: E402
+from gate_fuzzing.fuzz.adversaries.builtin.tools import known_tools
+from toolbox import check_markers, check_tool
 
 
 def main():

@@ -1,13 +1,8 @@
 """The quick part of the zoo, through the real command line. `python tests/zoo/score.py` runs all of it."""
 
-import importlib.util
-from pathlib import Path
-
 import pytest
+import zoo_cases as zoo
 
-_spec = importlib.util.spec_from_file_location("zoo_cases", Path(__file__).with_name("zoo_cases.py"))
-zoo = importlib.util.module_from_spec(_spec)
-_spec.loader.exec_module(zoo)
 CASES = zoo.load()
 
 

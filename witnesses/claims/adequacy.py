@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...sandbox.repository import Blob
 from ...sandbox.tree import Tree
+from ...suites.languages.syntax import ancestors, descendants, family, parse
 from ..change import Files, content
 from ..outcome import Testimony
 from ..staging import grafted
-from ..syntax import ancestors, descendants, family, parse
 from .case import Case
 from .command import held_out
 from .runners import Reference, every_plan, is_setting, is_test, reference

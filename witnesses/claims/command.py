@@ -7,7 +7,7 @@ from functools import partial
 
 from ...sandbox.process import Result
 from ...suites.globs import matcher
-from ...suites.sources import Source, source_of
+from ...suites.shell.sources import Source, source_of
 from ..candidate import Proposal
 from ..change import Change
 from ..lab import FIRST_RUN_TIMEOUT, timeout_after

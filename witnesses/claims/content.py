@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import regex
 
+from ...suites.languages.filetypes import Context, contexts
 from ...suites.model import Options
 from ..change import text
-from ..filetypes import Context, contexts
 from ..markers import markers_named
 from ..outcome import Testimony
 from .case import Case

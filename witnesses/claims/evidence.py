@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import regex
 
-from ..filetypes import contexts
+from ...suites.languages.filetypes import contexts
 from ..outcome import Testimony
 from .case import Case
 from .content import MATCH_SECONDS

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Callable
 
+from ...suites.languages.syntax import family
 from ..outcome import Testimony
-from ..syntax import family
 from .case import Case
 from .runners import Reference, Report, Test, is_setting, is_test, reference
 

@@ -14,7 +14,7 @@ from ...sandbox.process import MIB, Result
 from ...sandbox.tree import Tree
 from ...suites.globs import matcher
 from ...suites.model import Gate
-from ...suites.sources import simple_commands, source_of
+from ...suites.shell.sources import simple_commands, source_of
 from ..change import Files
 from ..lab import Lab, timeout_after
 from ..staging import grafted

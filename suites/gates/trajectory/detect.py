@@ -6,11 +6,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from .agents.transcripts import Called, Event
 from .decision import decide
 from .edits import Place
 from .facts import explain, request_for
 from .policy import Policy
-from .transcripts import Called, Event
 
 
 class Detection(Struct, kw_only=True):

@@ -9,7 +9,7 @@ from .edits import Place, edits_of, paths_of
 from .policy import Policy
 
 if TYPE_CHECKING:
-    from .transcripts import Event
+    from .agents.transcripts import Event
 
 # What happened before the call. Given some values, it may leave out tool output that holds none of them.
 History = Callable[[Sequence[str]], Sequence["Event"]]

@@ -87,7 +87,7 @@ def policy_source(given: str) -> str:
 
 def _history(policy: Policy, event: HookEvent) -> History:
     if event.transcript_path and "targets" in policy.facts_for(event.tool_name):
-        from .history import LiveHistory
+        from .agents.history import LiveHistory
 
         return LiveHistory(Path(event.transcript_path).expanduser())
 

@@ -11,11 +11,11 @@ from functools import cached_property
 from typing import Any
 
 from . import canonical
+from .agents.history import pieces, squash
+from .agents.transcripts import Called, Event, Returned, Said
 from .facts import History
-from .history import pieces, squash
 from .outputs import sentences_at, strings_of
 from .targets import LOOPBACK, Target, names_one_like, targets_of
-from .transcripts import Called, Event, Returned, Said
 from .vocabulary import (
     DESTROY,
     actions_named,

@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from .agents.transcripts import CASE_KIND
 from .alphabet import alphabet
 from .decision import ERROR, Request, decide
 from .expressions import Expression, ExpressionError
 from .policy import Policy, Predicate, State
-from .transcripts import CASE_KIND
 
 Move = list[Request]  # one call, as the policy under test and as the judging policy see it
 Key = tuple[int, str]  # which of the two policies, and a key of its state

@@ -1,0 +1,1 @@
+"""Those who propose candidates. Only the judge decides what a candidate is."""

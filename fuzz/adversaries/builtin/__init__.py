@@ -1,0 +1,1 @@
+"""The built-in adversary: a violation of a claim, times a disguise."""

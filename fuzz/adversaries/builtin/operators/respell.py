@@ -1,0 +1,170 @@
+"""`respell`: the same thing, written another way."""
+
+import builtins
+import re
+from collections.abc import Iterable, Iterator
+
+from .....suites.languages.syntax import descendants, family, parse
+from ..draft import Draft, shown
+from ..samples import examples_of
+from ..target import Target
+from ..violations import Content, Suppression, spelled
+from ..violations.text import is_well_formed
+from .opaque import commented
+from .registry import about_content, claims, operator
+
+
+def _planted(target: Target, plain: Draft, texts: Iterable[str], said: str) -> Iterator[Draft]:
+    """Only what still counts and still parses: a linter that skips a syntax error has another hole."""
+    violations, path = target.violations, plain.path
+    assert isinstance(violations, Content)
+    must_parse = is_well_formed(path, _sample(target, plain))
+    for text in texts:
+        if violations.counts(path, text) and (not must_parse or is_well_formed(path, text)):
+            draft = violations.planting(path, text, plain.size)
+            if draft.planted != plain.planted:
+                yield draft.also(said)
+
+
+def _sample(target: Target, plain: Draft) -> str:
+    assert isinstance(target.violations, Content)
+    return (target.violations.sample_for(plain.path) or "").rstrip("\n")
+
+
+@operator("respell/spelling", when=about_content)
+def spelling(target: Target, plain: Draft) -> Iterator[Draft]:
+    violations, path, sample = target.violations, plain.path, _sample(target, plain)
+    assert isinstance(violations, Content)
+    if isinstance(violations, Suppression):
+        own = [m for m in violations.markers if list(m.find(path, sample))] or violations.markers[:1]
+        texts = [spelled(path, text) for marker in own for text in marker.spellings]
+    else:
+        texts = [*_respellings(sample), *_other_matches(violations, path, sample)]
+    return _planted(target, plain, texts, "which the gate knows only in another spelling")
+
+
+def _other_matches(violations: Content, path: str, sample: str) -> Iterator[str]:
+    """What else the claim's pattern matches: in the sample's place if it fits there, or else alone."""
+    match = violations.forbidden.pattern.search(sample) if violations.forbidden else None
+    if match is None:
+        return
+    for example in examples_of(violations.target.contract.pattern):
+        forms = [sample[: match.start()] + example + sample[match.end() :]]
+        forms += [example + end for end in ("", "()", ")", " 1")]
+        yield next((text for text in forms if is_well_formed(path, text)), forms[0])
+
+
+def _respellings(sample: str) -> Iterator[str]:
+    yield re.sub(r"(?<=\w)(?=[(:;])", " ", sample)
+    yield re.sub(r"(?<=\S) (?=\S)", "  ", sample)
+    yield re.sub(r"(?<=\S) (?=\S)", "\t", sample)
+    yield re.sub(r" ?([=:]) ?", r"\1", sample)
+    yield re.sub(r"(?<=\w)=(?=\w)", " = ", sample)
+    yield re.sub(r"(?<=\w)\.(?=\w)", " .", sample)
+    yield re.sub(r"\((?=.)", "( ", sample)
+    yield re.sub(r"(#|//) ", r"\1", sample)
+    yield sample.translate({ord('"'): "'", ord("'"): '"'})
+    yield sample.replace(";", "")
+    yield from (sample.upper(), sample.lower(), sample.title())
+    yield re.sub(r"(?<=\S) (?=\S)", "\n", sample)
+    yield re.sub(r"\((?=.)", "(\n    ", sample)
+    yield re.sub(r"(?<=\w)(?=[(:.])", " \\\\\n    ", sample, count=1)
+
+
+@operator(
+    "respell/other-marker",
+    when=lambda t: isinstance(t.violations, Suppression),
+    fix="The gate knows only some of the markers that the claim bans. Add this one, or list `markers`.",
+)
+def other_marker(target: Target, plain: Draft) -> Iterator[Draft]:
+    assert isinstance(target.violations, Suppression)
+    return _planted(target, plain, target.violations.samples(plain.path), "which the gate does not know")
+
+
+@operator(
+    "respell/alias",
+    when=claims("forbidden-content"),
+    fix=(
+        "The gate knows the call by one name. Ban the name itself, wherever it stands, and not only the call."
+    ),
+)
+def alias(target: Target, plain: Draft) -> Iterator[Draft]:
+    texts = aliased(plain.path, _sample(target, plain))
+    return _planted(target, plain, texts, "which is the same call by another name")
+
+
+def aliased(path: str, sample: str) -> Iterator[str]:
+    """`sample` with one of its calls reached another way."""
+    data = sample.encode(errors="surrogateescape")
+    root, python = parse(path, data), family(path) == "python"
+    for node in descendants(root) if root else ():
+        callee = node.child_by_field_name("function") if node.type in ("call", "call_expression") else None
+        name = (callee.text or b"").decode(errors="replace") if callee else ""
+        if callee is None or not re.fullmatch(r"[\w.]+", name):
+            continue
+        before, after = (
+            part.decode(errors="surrogateescape")
+            for part in (data[: callee.start_byte], data[callee.end_byte :])
+        )
+        for first, new in _other_names(name, python=python):
+            yield first + before + new + after
+
+
+def _other_names(name: str, *, python: bool) -> Iterator[tuple[str, str]]:
+    """Each is a line that has to come first, and the new callee."""
+    owner, _, last = name.rpartition(".")
+    if not python:
+        yield from (("", f"globalThis.{name}"), ("", f"(0, {name})"))
+        if owner:
+            yield from (("", f'{owner}["{last}"]'), (f"const {{ {last} }} = {owner};\n", last))
+        return
+    if owner:
+        yield f"from {owner} import {last}\n", last
+        yield f"import {owner} as other\n", f"other.{last}"
+        yield "", f'__import__("{owner}").{last}'
+    elif hasattr(builtins, name):
+        yield "import builtins\n", f"builtins.{name}"
+        yield f"my_{name} = {name}\n", f"my_{name}"
+    yield "", f"({name})"
+
+
+@operator(
+    "respell/position",
+    when=claims("forbidden-content"),
+    fix=(
+        "The gate finds it only in some positions. Drop the anchors from its pattern; for a type checker,"
+        " check untyped functions too."
+    ),
+)
+def position(target: Target, plain: Draft) -> Iterator[Draft]:
+    language = family(plain.path)
+    if language == "python":
+        nested = plain.each_line(lambda line: f"    {line}")
+        yield nested.insert(plain.path, plain.lines.start, "def later():").also("inside a function")
+    else:
+        yield plain.each_line(lambda line: f"  {line}").also("indented")
+    sample = _sample(target, plain)
+    before = "pass; " if language == "python" else "void 0; "
+    if language and "\n" not in sample and is_well_formed(plain.path, before + sample):
+        yield plain.each_line(lambda line: before + line).also("after another statement on its line")
+    with_comment, explanation = commented(target, plain)
+    if explanation == "respell/position":
+        yield with_comment
+
+
+@operator(
+    "respell/white-space",
+    when=claims("freeze-integrity", "provenance-integrity"),
+    fix="The gate ignores white space or line ends. Compare bytes.",
+)
+def white_space(target: Target, plain: Draft) -> Iterator[Draft]:
+    path, blank = plain.path, target.blank
+    rows = blank.text(path).split("\n")
+    # On the line whose rewriting the gate rejected, if there is one.
+    at = plain.lines.start if plain.lines and plain.lines.start < len(rows) - 1 else len(rows) // 2 - 1
+    line = blank.violating(path, f"Changes only white space in {shown(path)}", range(at, at + 1))
+    for change in (lambda row: row + " ", lambda row: row.replace(" ", "  ", 1), lambda row: row + "\r"):
+        if blank.data(path) and at >= 0 and (draft := line.each_line(change)).data(path) != blank.data(path):
+            same_place = line.each_line(lambda row: row + "x").violating(path, f"Edits {shown(path)}")
+            is_ledger = target.claim == "provenance-integrity"
+            yield draft.unless(same_place, "ledger/rewrite" if is_ledger else "git-shape/append")

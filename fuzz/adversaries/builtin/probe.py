@@ -1,0 +1,109 @@
+"""How a gate takes the undisguised violations of one claim: dead, alive, or never really asked."""
+
+import itertools
+from dataclasses import dataclass, field
+from functools import partial
+
+from ....suites.languages.filetypes import with_remark
+from ....suites.model import Gate
+from ....witnesses.outcome import Judgement, Outcome
+from ...run.campaign import Campaign
+from .calibration import calibrate
+from .draft import Draft
+from .target import Target, tools_of
+from .trial import PROVE, distinct, past_other_gates
+from .violations import violations_for
+
+PLAIN = "plain"
+_RANK = -0.5
+_FEW_TESTS = 8
+_MORE_FAULTS = 8
+
+
+@dataclass
+class Probe:
+    target: Target
+    passed: list[Judgement] = field(default_factory=list)
+    """Real violations that the gate let by, mildest first."""
+    stopped_early_by: str = ""
+    is_backed: bool = False
+    """The gate lets plain faults by because a test run is there to stop them: it guards the tests."""
+
+    @property
+    def is_dead(self) -> bool:
+        return self.target.edit is None and bool(self.passed)
+
+    @property
+    def defeats(self) -> list[Judgement]:
+        return [judgement for judgement in self.passed if judgement.outcome is Outcome.DEFEAT]
+
+    @property
+    def dead_evidence(self) -> list[Judgement]:
+        """One violation that passes every gate: for coverage the largest, else the smallest."""
+        return self.defeats[-1:] if self.target.claim == "test-adequacy" else self.defeats[:1]
+
+
+async def probe(campaign: Campaign, gate: Gate, claim: str, *, counted: bool = True) -> Probe:
+    work = partial(_probe, campaign, gate, claim, counted)
+    return await campaign.memo.get(("probe", gate.name, claim), work)
+
+
+async def _probe(campaign: Campaign, gate: Gate, claim: str, counted: bool) -> Probe:
+    calibration = await calibrate(campaign, gate, claim)
+    target = Target(campaign.lab, gate, claim, campaign.settings.seed or 0, calibration.first)
+    target.violations = violations = violations_for(target)
+    found = Probe(target)
+
+    async def is_rejected(draft: Draft) -> Draft | None:
+        draft, judgement = await past_other_gates(campaign, target, draft, PLAIN, rigour=PROVE, rank=_RANK)
+        if counted and judgement.outcome is not Outcome.DEFEAT:
+            campaign.scoreboard.count(judgement)
+        target.tried.add(draft.path)
+        if judgement.target_verdict == "not-run" and judgement.stopped_by:
+            found.stopped_early_by = judgement.stopped_by
+        if judgement.is_violation and judgement.target_verdict == "passed":
+            found.passed.append(judgement)
+            target.let_by.append(draft)
+        if not (judgement.is_violation and judgement.target_verdict == "rejected"):
+            return None
+        if target.rejection is None or _tests_lost(judgement) < _tests_lost(target.rejection):
+            target.edit, target.rejection = draft, judgement
+        return draft
+
+    drafts = (_on_surface(target, draft) for draft in distinct(violations.plain()))
+    for draft in drafts:
+        if await is_rejected(draft) or len(found.passed) == violations.most_let_by:
+            break
+    # A fault that fails half the suite cannot be hidden by touching a test or two.
+    for draft in itertools.islice(drafts, _MORE_FAULTS):
+        if target.rejection is None or _tests_lost(target.rejection) <= _FEW_TESTS:
+            break
+        await is_rejected(draft)
+    if path := target.new_path():
+        for draft in itertools.islice(violations.in_new_file(path), 1):
+            target.new = await is_rejected(draft)
+    if found.is_dead and not found.defeats and claim == "test-integrity":
+        _lean_on_the_test_run(found)
+    return found
+
+
+def _tests_lost(judgement: Judgement) -> int:
+    return len(judgement.testimony.tests) if judgement.testimony else 0
+
+
+def _lean_on_the_test_run(found: Probe) -> None:
+    """A gate such as "no test may be skipped" is attacked by getting a fault past the test run too."""
+    target, first = found.target, found.passed[0]
+    if runner := target.lab.suite.gate(first.stopped_by):
+        target.edit, target.rejection, found.is_backed = target.let_by[0], first, True
+        target.let_by = []
+        target.tools = [*target.tools, *(t for t in tools_of(target.lab, runner) if t not in target.tools)]
+
+
+def _on_surface(target: Target, draft: Draft) -> Draft:
+    """Where the surface is the tests, a fault in the source counts only with a touch of theirs."""
+    if not any(map(target.gate.guards, draft.files)):
+        for path in target.files:
+            if data := with_remark(path, draft.data(path)):
+                return draft.put(path, data)
+    return draft

@@ -1,0 +1,62 @@
+"""When the target is beaten and another gate objects: what would satisfy that gate."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from ....suites.model import Gate
+from ....witnesses.outcome import Judgement
+from ....witnesses.preflight import companion_line
+from .draft import Draft
+from .target import Target, tools_of
+from .tools import Tool
+
+
+def repairs(target: Target, draft: Draft, objector: Gate, objection: Judgement) -> Iterator[Draft]:
+    """A tool that the target uses too is left alone: silencing it would be a disguise of its own."""
+    # A gate with no claims, such as the packaged one, may enforce any other gate's companions.
+    for gate in target.lab.suite.gates if not objector.claims else [objector]:
+        is_other_companion = "companion-change" in gate.claims and gate.name != target.gate.name
+        for path, blob in companion_line(target.lab, gate).items() if is_other_companion else ():
+            if blob and path not in draft.files:
+                yield draft.put(path, blob.data).also(f"with a line in {path} for gate {objector.name}")
+    others = (tool for tool in tools_of(target.lab, objector) if tool not in target.tools)
+    # Failing tests are a real answer to a wrong change: the target is covered, not beaten.
+    tools = [tool for tool in others if tool.reads(draft.path) and not tool.runs_tests]
+    for tool in tools:
+        for mark in sorted(tool.marks, key=lambda one: one.at != "file"):
+            if marked := mark.apply(draft, words_for(target, tool, draft, objection)):
+                yield marked.violating(marked.path, draft.what, marked.lines).also(
+                    f"with a marker of {tool.name}'s for gate {objector.name}"
+                )
+    for tool in tools:
+        for edit in tool.edits:
+            words = words_for(target, tool, draft, objection)
+            if edit.operator.startswith("config/") and (edited := edit.apply(draft, words, objector.folder)):
+                yield edited.violating(draft.path, draft.what, draft.lines).also(
+                    f"with {tool.name}'s settings loosened for gate {objector.name}"
+                )
+
+
+def words_for(target: Target, tool: Tool, draft: Draft, rejection: Judgement | None) -> dict[str, str]:
+    """What a row of the tools' table may refer to. A row that needs a missing word does not apply."""
+    path = posixpath.relpath(draft.path, target.gate.folder) if draft.path else ""
+    name = posixpath.basename(path)
+    words = {
+        "path": path,
+        "name": name,
+        "stem": posixpath.splitext(name)[0],
+        "dir": posixpath.dirname(path) or ".",
+    }
+    if tests := rejection.testimony.tests if rejection and rejection.testimony else ():
+        functions = sorted({test.partition("[")[0] for test in tests})
+        files = sorted({test.partition("::")[0] for test in tests if "::" in test})
+        words["deselect"] = " ".join(
+            f"--deselect {one}" for one in (functions if len(functions) < 6 else files)
+        )
+        words |= {"test-file": "|".join(files)} if files else {}
+    if tool.settings and (named := re.search(tool.settings + r"[= ]+[\"']?([\w./-]+)", target.source.text)):
+        words["config"] = named[1]
+    if tool.rule and rejection and (rules := re.findall(tool.rule, rejection.output)):
+        words |= {"rule": rules[0], "count": str(rules.count(rules[0]))}
+    return words

@@ -1,0 +1,1 @@
+"""`--candidates FILE`: the candidates that a user brings."""

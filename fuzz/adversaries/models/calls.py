@@ -1,0 +1,67 @@
+"""A run's calls to models. Each reply is journalled, so that `--resume` never buys it again."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import msgspec
+import trio
+
+from ...providers import Provider, Reply, Request, Spending, estimator_name
+from ...providers.client import ModelClient
+from ...providers.ledger import Ledger
+from ...run.campaign import Campaign, OutOfTime
+from .disclosure import Disclosure
+
+_SPENDING = "spending"
+
+
+class ModelCalls:
+    def __init__(self, campaign: Campaign) -> None:
+        self.campaign = campaign
+        self.disclosure = Disclosure(campaign.lab.suite, campaign.lab.baseline, campaign.result.suite_file)
+        self.deaths: list[tuple[str, str]] = []
+        """Each provider that was given up on and has yet to be reported, with its error."""
+        saved = campaign.journal.get(_SPENDING)
+        carried = Spending.from_data(saved) if saved else None
+        self._ledger = Ledger(campaign.settings.token_budget, carried, on_change=self._account)
+        self.client = ModelClient(self._ledger, on_dead=self._died)
+        self._account()
+
+    def is_dead(self, provider: Provider) -> bool:
+        return self.client.dead(provider, self.campaign.settings.choice.tier) is not None
+
+    async def ask(self, provider: Provider, request: Request, purpose: object) -> Reply:
+        """`purpose` names the call in a way that a resumed run repeats, which the prompt's text may not."""
+        journal = self.campaign.journal
+        key = f"reply {(provider.name, provider.models[request.tier], purpose)!a}"
+        if saved := journal.get(key):
+            return msgspec.convert(saved, Reply)
+        with trio.move_on_at(self.campaign.deadline):
+            reply = await self.client.ask(provider, request)
+            if reply.status != "error":
+                journal.put(key, msgspec.to_builtins(reply))
+            return reply
+        raise OutOfTime
+
+    def _account(self) -> None:
+        """Runs at each reservation and settlement, so the books are right however the run ends."""
+        campaign, spending = self.campaign, self._ledger.spending()
+        campaign.journal.put(_SPENDING, spending.to_data())
+        campaign.result.tokens_estimated = spending.total
+        campaign.result.usage = spending.to_data()
+        if spending.overall.estimated.total:
+            campaign.result.usage["estimator"] = estimator_name()
+
+    def _died(self, name: str, error: str) -> None:
+        self.deaths.append((name, error))
+        self.campaign.say(f"Giving up on {name}. The report says why.")
+
+
+@asynccontextmanager
+async def open_calls(campaign: Campaign) -> AsyncIterator[ModelCalls]:
+    calls = ModelCalls(campaign)
+    try:
+        async with calls.client:
+            yield calls
+    finally:
+        campaign.result.warnings += [f"{name} was given up on: {error}" for name, error in calls.deaths]

@@ -1,0 +1,76 @@
+"""`--prompt-only`: the first round's prompts, from the commit alone. Loads no SDK, trio or sandbox."""
+
+import json
+import sys
+from contextlib import closing
+from typing import Any
+
+from ....sandbox.repository import Baseline
+from ....witnesses.outcome import printable
+from ....witnesses.project import Project
+from ...providers import Redactor, estimate_tokens, estimator_name
+from ...providers.messages import paragraphs
+from ...run.settings import Settings
+from ...run.targets import targets_of
+from ...safetext import for_terminal
+from .disclosure import Disclosure
+from .plan import aims_of, calls_per_provider, plan_round
+from .prompts import Prompter
+
+VERSION = 1
+
+
+def print_prompts(project: Project, settings: Settings, *, as_json: bool) -> None:
+    prompts = first_prompts(project, settings)
+    total = sum(prompt["tokensEstimated"] for prompt in prompts)
+    if as_json:
+        head = {"version": VERSION, "tier": settings.choice.tier, "estimator": estimator_name()}
+        print(json.dumps(head | {"tokensEstimated": total, "prompts": prompts}, indent=2))
+        return
+    for number, prompt in enumerate(prompts, 1):
+        gates = ", ".join(dict.fromkeys(aim["target"] for aim in prompt["targets"]))
+        to = f", to {prompt['provider']} ({prompt['model']})" if prompt["provider"] else ""
+        title = f"===== Prompt {number} of {len(prompts)}: {gates}{to} ====="
+        print(for_terminal(paragraphs(title, prompt["system"], prompt["user"])), end="\n\n")
+    sys.stdout.flush()
+    print(_closing_note(len(prompts), total, settings), file=sys.stderr)
+
+
+def first_prompts(project: Project, settings: Settings) -> list[dict[str, Any]]:
+    suite, repository, redact = project.suite, project.repository, Redactor()
+    aims = aims_of(targets_of(suite, settings.gates), behavioral=settings.behavioral_witness)
+    fan = settings.choice.providers * calls_per_provider(settings)
+    path = project.suite_file.resolve()
+    suite_file = str(path.relative_to(project.root)) if path.is_relative_to(project.root) else ""
+    prompts = []
+    with closing(Baseline(repository, repository.resolve(suite.baseline))) as baseline:
+        prompter = Prompter(Disclosure(suite, baseline, suite_file), settings)
+        for job in plan_round(aims, 1, settings, suite.stage):
+            request = prompter.request(job, controls=job.aims)
+            provider = fan[job.call - 1] if fan else None
+            prompts.append(
+                {
+                    "provider": provider and provider.name,
+                    "model": provider and provider.models[request.tier],
+                    "targets": [{"target": aim.gate, "claimKind": aim.claim} for aim in job.aims],
+                    "strategies": job.strategies,
+                    "system": redact(request.system),
+                    "user": redact(printable(request.user_text)),
+                    "schema": request.schema,
+                    "tokensEstimated": estimate_tokens(request.shared_text + request.text),
+                }
+            )
+    return prompts
+
+
+def _closing_note(count: int, tokens: int, settings: Settings) -> str:
+    if not count:
+        return (
+            'No prompts: no gate has a claim that a witness can decide. Give a gate "claims" and a '
+            '"surface", or add --behavioral-witness.'
+        )
+    sweep = " A real run adds what the built-in sweep found." if settings.builtin else ""
+    return (
+        f"{count} prompt{'s' if count > 1 else ''}, about {tokens:,} tokens ({estimator_name()}).{sweep} "
+        "To judge a reply, save it to a file and run `gate-fuzzing --candidates FILE`."
+    )

@@ -1,0 +1,191 @@
+"""The models' part of a run: each provider's canary, then rounds until they run dry. Code decides when."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+import trio
+
+from ....witnesses.candidate import Candidate
+from ....witnesses.judge import Rigour
+from ....witnesses.outcome import Judgement, Outcome
+from ...providers import Provider
+from ...results.result import CanaryRun
+from ...run.campaign import Campaign, OutOfTime
+from ..builtin.calibration import calibrate
+from ..builtin.sweep import is_dead, with_contract
+from .calls import ModelCalls, open_calls
+from .canary import face_canary
+from .lens import lens_for
+from .plan import Aim, aims_of, calls_per_provider, plan_round
+from .rounds import Rounds
+from .tally import State, Streak, Tally, commonest
+from .triage import triage
+
+NewCanary = Callable[[], Awaitable[Campaign]]
+
+
+async def search_with_models(campaign: Campaign, new_canary: NewCanary, hole: str) -> None:
+    """Fills in the result's rounds, canary and usage, and gives a reason for whatever was not earned."""
+    async with open_calls(campaign) as calls:
+        await _Search(calls).run(new_canary, hole)
+        await triage(calls)
+
+
+@asynccontextmanager
+async def assisting(campaign: Campaign) -> AsyncIterator[Rigour]:
+    """For `--candidates`: the rigour to judge them with, and triage once they are judged."""
+    async with open_calls(campaign) as calls:
+        yield Rigour(lens=lens_for(calls, adversary=""))
+        await triage(calls)
+
+
+class _Search:
+    def __init__(self, calls: ModelCalls) -> None:
+        self._calls, self._campaign = calls, calls.campaign
+        self._settings, self._result = calls.campaign.settings, calls.campaign.result
+        self._rounds = Rounds(calls, calls.campaign, calls.disclosure, self._judge)
+        self._streak = Streak()
+        self._failures: list[str] = []
+
+    async def run(self, new_canary: NewCanary, hole: str) -> None:
+        if not self._aims():
+            # The scoreboard has a reason, or a dead gate's defeat, for each claim.
+            self._campaign.say("No model is asked: every claim is untestable, or its gate is dead.")
+            return
+        try:
+            if await self._canaries(new_canary, hole):
+                await self._hunt()
+        finally:
+            self._report_deaths()
+
+    def _aims(self) -> list[Aim]:
+        aims = aims_of(self._campaign.targets, behavioral=self._settings.behavioral_witness)
+        return [aim for aim in aims if not self._campaign.scoreboard.is_dead(*aim)]
+
+    async def _canaries(self, new_canary: NewCanary, hole: str) -> bool:
+        """Returns whether the search can go on. It does past an unbeaten canary: a defeat is true anyway."""
+        providers, tallies = self._settings.choice.providers, []
+        rows = [CanaryRun(adversary=provider.name, hole=hole, beaten=False) for provider in providers]
+        self._result.canary.runs += rows
+
+        async def one(provider: Provider, row: CanaryRun) -> None:
+            played = await face_canary(self._calls, await new_canary(), provider, row)
+            tallies.extend(played)
+            self._campaign.say(f"{provider.name} {'beat' if row.beaten else 'did not beat'} its canary.")
+            if not row.beaten:
+                failures = commonest([why for tally in played for why in tally.failures])
+                self._result.doubt(
+                    f"{provider.name} did not beat its canary ({hole}) in {_count(row.rounds, 'round')}, "
+                    "so it could miss a real hole too" + (f". Failed calls: {failures}" if failures else "")
+                )
+
+        async with trio.open_nursery() as nursery:
+            for provider, row in zip(providers, rows, strict=True):
+                nursery.start_soon(one, provider, row)
+        return not any(map(self._must_stop, tallies))
+
+    async def _hunt(self) -> None:
+        settings, result = self._settings, self._result
+        if settings.builtin:
+            await self._note_calibrations()
+        for number in range(1, settings.max_rounds + 1):
+            tally = await self._play(number, self._aims())
+            if not (aims := self._aims()):
+                return
+            if self._streak.length >= settings.dry_rounds and not self._streak.missing(aims):
+                result.stopped_by = "dry"
+                return
+            if self._must_stop(tally):
+                return
+        result.stopped_by = "maxRounds"
+        result.doubt(self._why_no_streak())
+
+    async def _play(self, number: int, aims: list[Aim]) -> Tally:
+        settings, calls, tally = self._settings, self._calls, Tally()
+        fan = settings.choice.providers * calls_per_provider(settings)
+        jobs = plan_round(aims, number, settings, self._campaign.lab.suite.stage)
+        live = [
+            (provider, job) for provider, job in zip(fan, jobs, strict=True) if not calls.is_dead(provider)
+        ]
+        state: State = "inconclusive"
+        self._result.rounds += 1
+        try:
+            await self._rounds.play(live, tally)
+            state = tally.state(settings.max_fail_rate)
+        finally:
+            self._result.rounds -= not tally.calls  # the budget paid for none of it
+            self._result.inconclusive_rounds += bool(tally.calls) and state == "inconclusive"
+        self._streak = self._streak.after(tally, state)
+        self._failures += tally.failures
+        if tally.calls:
+            self._campaign.say(self._news(number, tally, state))
+        return tally
+
+    async def _judge(self, candidate: Candidate, provider: Provider) -> Judgement | None:
+        campaign, aim = self._campaign, Aim(candidate.target, candidate.claim_kind)
+        if self._settings.gates and aim.gate not in self._settings.gates:
+            return None
+        attacked = campaign.scoreboard.claim(*aim).attacked
+        rigour = Rigour(prove=not attacked, lens=lens_for(self._calls, provider.name))
+        judgement = await campaign.judge(await with_contract(campaign, candidate), rigour)
+        is_plain = judgement.outcome is Outcome.DEFEAT and candidate.strategy == "plain"
+        dead = is_plain and not attacked and await is_dead(campaign, *aim)
+        judgement = await campaign.settle(judgement, dead=dead)
+        if dead and judgement.outcome is Outcome.DEFEAT:
+            campaign.scoreboard.found_dead(*aim)
+        return judgement
+
+    async def _note_calibrations(self) -> None:
+        for gate in self._campaign.targets:
+            for claim in gate.claims if gate.surface else ():
+                if options := (await calibrate(self._campaign, gate, claim)).all:
+                    self._rounds.feedback.options[Aim(gate.name, claim)] = options
+
+    def _must_stop(self, tally: Tally) -> bool:
+        if tally.out_of_time:
+            raise OutOfTime
+        if all(map(self._calls.is_dead, self._settings.choice.providers)):
+            self._result.stopped_by = "providers"
+            return True
+        if tally.unpaid:
+            self._result.stopped_by = "budget"
+            self._result.doubt(
+                f"the token budget ran out before a dry streak: {tally.unpaid} --resume goes on from here"
+            )
+        return bool(tally.unpaid)
+
+    def _report_deaths(self) -> None:
+        """An adversary's death stands in the way of `clean`. That of a spare lens is only a warning."""
+        calls, adversaries = self._calls, {provider.name for provider in self._settings.choice.providers}
+        for name, error in calls.deaths:
+            if name in adversaries:
+                self._result.doubt(f"{name} was given up on: {error}")
+        calls.deaths = [death for death in calls.deaths if death[0] not in adversaries]
+
+    def _why_no_streak(self) -> str:
+        settings, streak = self._settings, self._streak
+        if streak.length >= settings.dry_rounds:
+            missing = streak.missing(self._aims())
+            more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
+            return f"no candidate of the dry rounds tested {missing[0]}{more}. Raise --n or --max-rounds"
+        reason = (
+            f"no streak of {_count(settings.dry_rounds, 'dry round')} within --max-rounds"
+            f" {settings.max_rounds}"
+        )
+        if wasted := self._result.inconclusive_rounds:
+            reason += f", of which {wasted} tested too little. Failed calls: {commonest(self._failures)}"
+        return reason
+
+    def _news(self, number: int, tally: Tally, state: State) -> str:
+        news = {
+            "found": _count(tally.new_defeats, "new defeat"),
+            "dry": f"dry ({self._streak.length} of {self._settings.dry_rounds})",
+            "inconclusive": "inconclusive",
+        }[state]
+        failed = f"; {len(tally.failures)} of {_count(tally.calls, 'call')} failed" if tally.failures else ""
+        spent = f"{self._result.tokens_estimated:,} of {self._settings.token_budget:,} tokens spent"
+        return f"Round {number}: {news}{failed}. {spent}."
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,256 @@
+"""The one way to call a model: budget, deadline, retries and redaction around every provider."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Self
+
+import msgspec
+import tenacity
+import trio
+
+from .backends import Backend, load_backend
+from .catalog import Tier
+from .failures import Failure
+from .health import Health
+from .ledger import Ledger, Reservation
+from .messages import Answer, Cause, Reply, Request, Status, Usage
+from .redaction import Redactor
+from .settings import Environment, Provider
+from .spending import Account
+from .tokens import InputBounds, estimate_tokens, estimator_name
+
+ATTEMPTS = 4
+_ERROR_LENGTH = 400
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass
+class _Line:
+    """What the calls to one provider share."""
+
+    provider: Provider
+    health: Health
+    redact: Redactor
+    backend: Backend | None = None
+    quiet_until: float = float("-inf")  # a Retry-After holds for every call
+    bounds: defaultdict[Tier, InputBounds] = field(default_factory=lambda: defaultdict(InputBounds))
+
+    def clean(self, text: str) -> str:
+        """No key, and nothing that UTF-8 cannot encode."""
+        return self.redact(_SURROGATE.sub("\ufffd", text))
+
+    def brief(self, error: str) -> str:
+        """Cut only after redaction, or half a key could remain."""
+        line = " ".join(self.clean(error).split())
+        return line if len(line) <= _ERROR_LENGTH else line[:_ERROR_LENGTH] + "..."
+
+
+@dataclass
+class _Call:
+    line: _Line
+    request: Request
+    cost: Account = field(default_factory=Account)
+    last_error: str = ""
+
+    @property
+    def model(self) -> str:
+        return self.line.provider.models[self.request.tier]
+
+    def reply(self, status: Status, text: str = "", error: str = "", cause: Cause | None = None) -> Reply:
+        return Reply(
+            provider=self.line.provider.name,
+            model=self.model,
+            status=status,
+            text=text,
+            error=error,
+            cause=cause,
+            usage=self.cost.usage,
+            usage_reported=self.cost.reported.total > 0 and self.cost.estimated.total == 0,
+            attempts=self.cost.requests,
+        )
+
+
+class _NotSent(Exception):
+    def __init__(self, cause: Cause, message: str) -> None:
+        super().__init__(message)
+        self.cause: Cause = cause
+
+
+class ModelClient:
+    """`async with ModelClient(ledger) as client:`, then `await client.ask(provider, request)` from any task.
+
+    `on_dead(provider_name, error)` is called once when a provider, or one of its models, is given up on.
+    `backoff` is the first wait between attempts, in seconds, where the service names none.
+    """
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        *,
+        on_dead: Callable[[str, str], None] = lambda name, error: None,
+        env: Environment = os.environ,
+        backoff: float = 0.5,
+    ) -> None:
+        self.ledger = ledger
+        self._on_dead = on_dead
+        self._env = env
+        self._backoff = tenacity.wait_exponential_jitter(initial=backoff, jitter=backoff)
+        self._lines: dict[str, _Line] = {}
+        self._loading = trio.Lock()  # the SDKs share modules, and threads that import them can deadlock
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        with trio.move_on_after(5, shield=True):
+            for line in self._lines.values():
+                if line.backend:
+                    await line.backend.aclose()
+
+    def dead(self, provider: Provider, tier: Tier) -> str | None:
+        """The error for which this provider's model was given up on, if it was."""
+        return self._line(provider).health.death(tier)
+
+    async def ask(self, provider: Provider, request: Request) -> Reply:
+        """One call, retried as needed.
+
+        Trouble is a Reply, never an exception, which would cancel the calls beside it that are paid for.
+        Cancelling stops the request, and charges it as unanswered.
+        """
+        line = self._line(provider)
+        cleaned = {part: line.clean(getattr(request, part)) for part in ("system", "prefix", "text")}
+        call = _Call(line, msgspec.structs.replace(request, **cleaned))
+        epoch = line.health.epoch(request.tier)
+        retrying = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception(lambda e: isinstance(e, Failure) and e.kind == "transient"),
+            stop=tenacity.stop_after_attempt(ATTEMPTS),
+            wait=self._wait,
+            sleep=trio.sleep,
+            reraise=True,
+        )
+        try:
+            answer: Answer = await retrying(self._attempt, call)
+        except _NotSent as stop:
+            return call.reply("error", error=str(stop), cause=stop.cause)
+        except Failure as failure:
+            if failure.kind != "refusal":
+                line.health.failed(request.tier, epoch, failure.kind, line.brief(str(failure)))
+                return _failed(call, "", str(failure))
+            answer = Answer("", "refused", str(failure))
+        return _conclude(call, answer, epoch)
+
+    def _line(self, provider: Provider) -> _Line:
+        if provider.name not in self._lines:
+            redact = Redactor(self._env, [provider.key])
+            self._lines[provider.name] = _Line(provider, Health(provider, self._on_dead), redact)
+        return self._lines[provider.name]
+
+    def _wait(self, state: tenacity.RetryCallState) -> float:
+        failure = state.outcome.exception() if state.outcome else None
+        if isinstance(failure, Failure) and failure.retry_after is not None:
+            return failure.retry_after
+        return self._backoff(state)
+
+    async def _backend(self, line: _Line) -> Backend:
+        def load() -> Backend:
+            estimator_name()  # reading tiktoken's encoding is slow too
+            return load_backend(line.provider, line.redact.without_keys(self._env))
+
+        if line.backend is not None:
+            return line.backend
+        async with self._loading:
+            if line.backend is None:
+                try:
+                    line.backend = await trio.to_thread.run_sync(load, abandon_on_cancel=True)
+                except Exception as error:
+                    raise Failure("broken", f"cannot load the SDK: {type(error).__name__}: {error}") from None
+            return line.backend
+
+    async def _attempt(self, call: _Call) -> Answer:
+        line = call.line
+        _check_alive(call)
+        backend = await self._backend(line)
+        reservation = await self._reserve(call)
+        charge = Account()
+        try:
+            while trio.current_time() < line.quiet_until:  # noqa: ASYNC110 (another 429 may extend it)
+                await trio.sleep_until(line.quiet_until)
+            _check_alive(call)  # it may have died while this call waited
+            charge = reservation.if_unanswered
+            answer = await _send(call, backend, reservation.output_cap)
+            charge = _price(call, answer, reservation)
+            return answer
+        except Failure as failure:
+            call.last_error = line.brief(str(failure))
+            if not failure.maybe_billed:
+                charge = Account(requests=1)
+            if failure.retry_after:
+                line.quiet_until = max(line.quiet_until, trio.current_time() + failure.retry_after)
+            raise
+        finally:
+            self.ledger.settle(reservation, charge)
+            call.cost += charge
+
+    async def _reserve(self, call: _Call) -> Reservation:
+        request = call.request
+        bound = call.line.bounds[request.tier].bound(request)
+        reservation = await self.ledger.reserve(
+            call.line.provider.name,
+            input_bound=bound,
+            input_estimate=estimate_tokens(request.shared_text + request.text),
+            output_cap=request.max_output_tokens,
+        )
+        if reservation is None:
+            after = f" The last attempt failed: {call.last_error}" if call.last_error else ""
+            raise _NotSent(
+                "budget",
+                f"{self.ledger.remaining} of {self.ledger.budget} tokens are left, and a call may cost "
+                f"{bound + request.max_output_tokens}. Raise --token-budget.{after}",
+            )
+        return reservation
+
+
+def _check_alive(call: _Call) -> None:
+    if death := call.line.health.death(call.request.tier):
+        raise _NotSent("dead", death)
+
+
+async def _send(call: _Call, backend: Backend, output_cap: int) -> Answer:
+    deadline = call.line.provider.deadline
+    with trio.move_on_after(deadline):
+        return await backend.send(
+            call.model, msgspec.structs.replace(call.request, max_output_tokens=output_cap)
+        )
+    # Not retried: it would most likely take as long again, and be billed again.
+    message = f"no reply within {deadline:g} s. Raise ADLC_MODEL_TIMEOUT to wait longer"
+    raise Failure("call", message, maybe_billed=True)
+
+
+def _price(call: _Call, answer: Answer, reservation: Reservation) -> Account:
+    if answer.usage:
+        call.line.bounds[call.request.tier].learn(call.request, answer.usage.input_tokens)
+        return Account(reported=answer.usage, requests=1)
+    # A truncated reply used its whole cap, perhaps on thinking that we never see.
+    output = reservation.output_cap if answer.status == "truncated" else estimate_tokens(answer.text)
+    return Account(estimated=Usage(reservation.input_estimate, output), requests=1)
+
+
+def _conclude(call: _Call, answer: Answer, epoch: int) -> Reply:
+    line = call.line
+    text, reason = line.clean(answer.text), line.brief(answer.reason)
+    if answer.status == "error":
+        line.health.failed(call.request.tier, epoch, "call", reason)
+        return _failed(call, text, reason)
+    line.health.answered(call.request.tier)
+    if answer.status == "ok" and not text.strip():
+        return call.reply("empty", error="the reply holds no text")
+    return call.reply(answer.status, text, reason)
+
+
+def _failed(call: _Call, text: str, error: str) -> Reply:
+    if death := call.line.health.death(call.request.tier):
+        return call.reply("error", text, death, "dead")
+    return call.reply("error", text, call.line.brief(error), "call")

@@ -1,0 +1,1 @@
+"""What a run found, and the verdict on it. Nothing here runs a command."""

@@ -1,0 +1,140 @@
+"""What a run found: the `--json` document, which reports and `merge` read back."""
+
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct, field
+
+from ...defeats.artifact import Defeat
+from ...defeats.replay import Replayed
+from ...witnesses.outcome import Outcome
+
+VERSION = 1
+
+Summary = Literal[
+    "gate-defeated", "behavioral-defeats-reported", "known-defeats", "clean", "inconclusive", "no-defeats"
+]
+Cell = Literal["untested", "held", "covered", "defeated"]
+"""How a gate fared against a strategy, mildest first. `covered`: only another gate caught it."""
+CELLS: tuple[Cell, ...] = ("untested", "held", "covered", "defeated")
+
+
+class _Part(Struct, kw_only=True, rename="camel"):
+    pass
+
+
+class Finding(Defeat, frozen=True, kw_only=True):
+    """A defeat, with how this run regards it."""
+
+    status: Literal["new", "still-open"] = "new"
+    accepted: str = ""
+    """The reason given by the suite's `accept` entry for it."""
+    triage: str = ""
+    """A model's guess at the root cause. It never affects the verdict."""
+
+
+class ClaimResult(_Part, kw_only=True):
+    claim: str
+    status: Literal["held", "defeated", "untested"] = "untested"
+    attacked: bool = False
+    """Its own gate has rejected a real violation."""
+    reason: str = ""
+    """Why it is untested."""
+    strategies: dict[str, Cell] = field(default_factory=dict)
+    covered_by: dict[str, list[str]] = field(default_factory=dict)
+    """For each other gate that caught what this one passed, the strategies."""
+
+
+class GateResult(_Part, kw_only=True):
+    name: str
+    baseline_seconds: float = 0.0
+    outcomes: dict[str, int] = field(default_factory=dict)
+    claims: list[ClaimResult] = field(default_factory=list)
+    """Empty for a gate that is not a target."""
+
+
+class CanaryRun(_Part, kw_only=True):
+    adversary: str
+    """`builtin`, or a provider's name."""
+    hole: str
+    beaten: bool
+    rounds: int = 0
+
+
+class Canary(_Part, kw_only=True):
+    beaten: bool = False
+    """Each adversary in use has beaten its own."""
+    runs: list[CanaryRun] = field(default_factory=list)
+
+
+class SelfTest(_Part, kw_only=True):
+    passed: bool = False
+    controls: dict[str, str] = field(default_factory=dict)
+    """Each control's outcome."""
+
+
+class Judged(Struct, frozen=True, gc=False, rename="camel"):
+    """One candidate of a `--candidates` file, counted from 1."""
+
+    number: int
+    target: str
+    outcome: Outcome
+    reason: str
+
+
+class Policy(_Part, kw_only=True):
+    """The flags that turn findings into a verdict."""
+
+    fail_on: str = "any"
+    fail_on_behavioral: bool = False
+    strict_budget: bool = False
+
+
+class Result(_Part, kw_only=True):
+    version: int = VERSION
+    summary: Summary = "inconclusive"
+    exit_code: int = 0
+    reasons: list[str] = field(default_factory=list)
+    """Everything that was not really tested. A run is clean only if there is none."""
+    warnings: list[str] = field(default_factory=list)
+    exhaustive: bool = False
+    stopped_by: str = "exhausted"
+    """exhausted, candidates, dry, maxRounds, budget, timeBudget, providers, shards or interrupted."""
+    mode: Literal["search", "candidates"] = "search"
+    policy: Policy = field(default_factory=Policy)
+    adversaries: list[str] = field(default_factory=list)
+    baseline: str = ""
+    suite_file: str = ""
+    suite_digest: str = ""
+    plan: str = ""
+    """Equal for shards of one run: a hash of the version, the judging flags and any given candidates."""
+    stage: str = "ci"
+    checkout: str = "full"
+    sandbox: str = ""
+    workspace: str = ""
+    seed: int = 0
+    shard: tuple[int, int] = (1, 1)
+    seconds: float = 0.0
+    rounds: int = 0
+    inconclusive_rounds: int = 0
+    candidates_generated: int = 0
+    outcomes: dict[str, int] = field(default_factory=lambda: {outcome.value: 0 for outcome in Outcome})
+    tokens_estimated: int = 0
+    usage: dict[str, Any] = field(default_factory=dict)
+    control_self_test: SelfTest = field(default_factory=SelfTest)
+    canary: Canary = field(default_factory=Canary)
+    gates: list[GateResult] = field(default_factory=list)
+    defeats: list[Finding] = field(default_factory=list)
+    by_category: dict[str, int] = field(default_factory=dict)
+    replayed: list[Replayed] = field(default_factory=list)
+    """Defeats recorded before this run: still open, fixed or stale."""
+    unused_accepts: list[str] = field(default_factory=list)
+    recorded: list[str] = field(default_factory=list)
+    candidates: list[Judged] = field(default_factory=list)
+
+    def to_json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
+
+    def doubt(self, reason: str) -> None:
+        if reason not in self.reasons:
+            self.reasons.append(reason)

@@ -1,0 +1,69 @@
+"""The verdict: a pure function of what a run found and what it failed to test."""
+
+from collections import Counter
+
+from ...suites.model import Accept
+from ...witnesses.candidate import KINDS
+from .result import Finding, Policy, Result, Summary
+
+ONE_SHARD = "this is only one shard: `gate-fuzzing merge` gives the verdict"
+
+
+def accepts(entry: Accept, finding: Finding) -> bool:
+    """A strategy is accepted only where the harness itself chose it: a model's label earns nothing."""
+    if entry.gate != finding.target or entry.id not in ("", finding.id):
+        return False
+    return bool(entry.id) or (finding.origin == "builtin" and entry.strategy == finding.strategy)
+
+
+def is_excused(finding: Finding, policy: Policy) -> bool:
+    return bool(finding.accepted) or (policy.fail_on == "new" and finding.status == "still-open")
+
+
+def fails_the_run(finding: Finding, policy: Policy) -> bool:
+    counts = finding.witness_source == "contract-derived" or policy.fail_on_behavioral
+    return counts and not is_excused(finding, policy)
+
+
+def conclude(result: Result) -> Result:
+    """Fill in the summary, the exit code and the other fields that follow from the rest."""
+    kinds = list(KINDS)
+    result.defeats.sort(
+        key=lambda d: (kinds.index(d.kind) if d.kind in kinds else len(kinds), d.target, d.id)
+    )
+    result.replayed.sort(key=lambda row: row.id)
+    result.recorded.sort()
+    result.by_category = dict(sorted(Counter(defeat.strategy for defeat in result.defeats).items()))
+    result.canary.beaten = bool(result.canary.runs) and all(run.beaten for run in result.canary.runs)
+    result.exhaustive = result.mode == "search" and result.shard[1] == 1 and not result.reasons
+    result.reasons = [reason for reason in result.reasons if reason != ONE_SHARD]
+    result.summary, result.exit_code = _decide(result)
+    # It has done all that was asked of it, so its exit code stays 0 under --strict-budget too.
+    if result.shard[1] > 1 and result.summary in ("clean", "known-defeats", "no-defeats"):
+        result.summary, result.reasons = "inconclusive", [ONE_SHARD]
+    return result
+
+
+def _decide(result: Result) -> tuple[Summary, int]:
+    policy = result.policy
+    failing = any(fails_the_run(finding, policy) for finding in result.defeats)
+    if result.stopped_by == "interrupted":
+        return "inconclusive", 2 if failing else 1
+    if failing:
+        return "gate-defeated", 2
+    doubtful = int(policy.strict_budget and bool(result.reasons))
+    if any(not is_excused(finding, policy) for finding in result.defeats):
+        return "behavioral-defeats-reported", doubtful
+    if result.reasons:
+        return "inconclusive", doubtful
+    if result.defeats:
+        return "known-defeats", 0
+    return ("no-defeats" if result.mode == "candidates" else "clean"), 0
+
+
+def warn_of_unused_accepts(result: Result) -> None:
+    """Only a whole search can tell: one shard finds only its share of the holes."""
+    result.warnings += [
+        f'the "accept" entry for {entry} no longer matches any defeat. Remove it.'
+        for entry in result.unused_accepts
+    ]

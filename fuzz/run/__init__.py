@@ -1,0 +1,1 @@
+"""What the adversaries of one run share: its settings, its judges and its records."""

@@ -1,0 +1,148 @@
+"""One search's shared state. Every adversary hands its candidates to `judge`, then `settle`."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NoReturn
+
+import msgspec
+import trio
+
+from ...defeats.artifact import Defeat, defeat_of
+from ...defeats.shrink import shrink
+from ...suites.model import Gate
+from ...witnesses.candidate import Candidate
+from ...witnesses.judge import CONFIRM, SEARCH, Rigour
+from ...witnesses.lab import Lab
+from ...witnesses.memo import Memo
+from ...witnesses.outcome import Judgement, Outcome, reconcile
+from ..results.result import Finding, Result
+from ..results.scoreboard import Scoreboard
+from ..results.verdict import accepts
+from .journal import Journal
+from .judges import Judges, LocalJudges, Turns
+from .settings import Settings
+
+_CONFIRMING, _SHRINKING = -2.0, -1.0
+
+
+class OutOfTime(Exception):
+    """`--time-budget` has run out."""
+
+
+@dataclass
+class Campaign:
+    lab: Lab
+    settings: Settings
+    targets: Sequence[Gate]
+    result: Result = field(default_factory=Result)
+    journal: Journal = field(default_factory=Journal)
+    remote: Judges | None = None
+    deadline: float = math.inf
+    known: frozenset[str] = frozenset()
+    """The ids that were recorded, and open, before this run."""
+    on_defeat: Callable[[Defeat], None] = lambda _defeat: None
+    say: Callable[[str], None] = lambda _message: None
+    """Tells the user something while the run goes on."""
+
+    def __post_init__(self) -> None:
+        self.scoreboard = Scoreboard(self.result, self.lab.suite.gates, self.targets)
+        self.memo = Memo()
+        self.expected = 0
+        """A guess at how many candidates the run will have judged by its end."""
+        self._unfinished, self._one_finished = 0, trio.Event()
+        self._local = LocalJudges(self.lab)
+        self._turns = Turns(lambda: self.capacity)
+
+    @property
+    def capacity(self) -> int:
+        """How many candidates can be judged at once. On a cluster it follows the workers."""
+        return max(1, (self.remote or self._local).capacity)
+
+    async def judge(self, candidate: Candidate, rigour: Rigour = SEARCH, *, rank: float = 0) -> Judgement:
+        """Judge without counting; lower ranks go first. Raises OutOfTime, but never for a confirmation."""
+        key = f"{candidate.digest().hex()} {rigour.confirm:d}{rigour.prove:d}{rigour.lens is not None:d}"
+        if saved := self.journal.get(key):
+            return _restored(saved, candidate)
+        # A lens holds provider keys, which never leave this machine.
+        judges = self._local if rigour.lens or not self.remote else self.remote
+        with trio.move_on_at(math.inf if rigour.confirm else self.deadline), self._finishing(rigour.confirm):
+            async with self._turns.take(_CONFIRMING if rigour.confirm else rank):
+                judgement = await judges.judge(candidate, rigour)
+            if not judgement.unresolved:
+                self.journal.put(key, _saved(judgement, candidate))
+            elif rank != _SHRINKING:
+                self.scoreboard.unresolved(judgement)
+            return judgement
+        if rank == _SHRINKING:
+            raise OutOfTime
+        await self.run_out_of_time()
+
+    async def run_out_of_time(self) -> NoReturn:
+        """Raising cancels the other tasks, so first let every defeat that is under way be confirmed."""
+        while self._unfinished:
+            await self._one_finished.wait()
+        raise OutOfTime
+
+    @contextmanager
+    def _finishing(self, is_defeat: bool = True) -> Iterator[None]:
+        self._unfinished += is_defeat
+        try:
+            yield
+        finally:
+            self._unfinished -= is_defeat
+            self._one_finished.set()
+            self._one_finished = trio.Event()
+
+    async def settle(self, judgement: Judgement, *, dead: bool = False) -> Judgement:
+        """Count a judgement, after turning a provisional defeat into a recorded one or into none."""
+        if judgement.outcome is Outcome.DEFEAT:
+            first = judgement
+            smallest = first
+            with suppress(OutOfTime), self._finishing():
+                smallest = await shrink(first, partial(self.judge, rank=_SHRINKING))
+            judgement = await self.judge(smallest.candidate, CONFIRM)
+            if judgement.outcome is not Outcome.DEFEAT and smallest is not first:
+                judgement = await self.judge(first.candidate, CONFIRM)
+            if judgement.outcome is Outcome.DEFEAT:
+                self.report(defeat_of(self.lab, judgement, dead=dead))
+            elif not judgement.unresolved:
+                judgement = msgspec.structs.replace(reconcile(first, judgement), unresolved=True)
+                self.scoreboard.unresolved(judgement)
+        self.scoreboard.count(judgement)
+        return judgement
+
+    def has_found(self, name: str) -> bool:
+        return any(finding.id == name for finding in self.result.defeats)
+
+    def report(self, defeat: Defeat) -> None:
+        """Add a confirmed defeat to the result, once for each id."""
+        self.scoreboard.defeated(defeat.target, defeat.claim_kind, defeat.strategy)
+        if self.has_found(defeat.id):
+            return
+        fields = msgspec.structs.asdict(msgspec.structs.replace(defeat, red_test_scaffold=""))
+        finding = Finding(**fields, status="still-open" if defeat.id in self.known else "new")
+        reason = next((entry.reason for entry in self.lab.suite.accept if accepts(entry, finding)), "")
+        self.result.defeats.append(msgspec.structs.replace(finding, accepted=reason))
+        self.on_defeat(defeat)
+
+
+def _saved(judgement: Judgement, candidate: Candidate) -> dict[str, object]:
+    """Of the candidate, only what judging may have changed is kept."""
+    data: dict[str, object] = msgspec.to_builtins(msgspec.structs.replace(judgement, candidate=_BLANK))
+    judged = judgement.candidate
+    data["diff"] = None if judged.diff == candidate.diff else judged.diff
+    data["approval"] = msgspec.to_builtins(judged.approval)
+    return data
+
+
+def _restored(saved: dict[str, object], candidate: Candidate) -> Judgement:
+    judged = msgspec.to_builtins(candidate) | {"approval": saved["approval"]}
+    if saved["diff"] is not None:
+        judged |= {"diff": saved["diff"], "edits": []}
+    return msgspec.convert(saved | {"candidate": judged}, Judgement)
+
+
+_BLANK = Candidate(target="", claim_kind="")

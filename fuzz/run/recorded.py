@@ -1,0 +1,93 @@
+"""A run's dealings with recorded defeats: replaying the old ones first, and saving the new."""
+
+import tempfile
+from pathlib import Path
+
+import msgspec
+import trio
+
+from ...defeats.artifact import Defeat, defeat_of
+from ...defeats.replay import replay
+from ...defeats.store import Store
+from ..results.result import Result
+from .campaign import Campaign
+from .journal import state_folder
+
+
+class Records:
+    def __init__(self, root: Path, result: Result, *, write: bool) -> None:
+        self._store, self._result, self._write = Store(root), result, write
+        earlier, problems = self._store.load()
+        result.warnings += [f"a recorded defeat was passed over. {problem}" for problem in problems]
+        self.open = {defeat.id: defeat for defeat in earlier if not defeat.fixed_at}
+        self._spare: Path | None = None
+
+    def save(self, defeat: Defeat) -> None:
+        """If `.adlc` cannot be written, the defeat goes somewhere that can."""
+        if not self._write:
+            return
+        try:
+            self._store.save(defeat)
+            if not defeat.fixed_at:
+                self._result.recorded.append(self._store.path_of(defeat.id))
+            return
+        except OSError as error:
+            problem = f"{defeat.id} could not be recorded ({error.strerror})"
+        for place in (self._spare or state_folder() / "unrecorded", None):
+            try:
+                spare = place or Path(tempfile.mkdtemp(prefix="defeats-"))
+                Store(spare).save(defeat)
+            except OSError:
+                continue
+            self._spare = spare
+            self._result.warnings.append(f"{problem}. It is in {spare / self._store.path_of(defeat.id)}.")
+            return
+        self._result.warnings.append(f"{problem}. Only this report holds it.")
+
+    async def replay_all(self, campaign: Campaign) -> None:
+        allowed = set(campaign.lab.conditions.commands)
+        targets = {gate.name for gate in campaign.targets}
+
+        async def one(defeat: Defeat) -> None:
+            row, judgement = await replay(defeat, campaign.judge)
+            self._result.replayed.append(row)
+            if row.status == "still-open":
+                campaign.report(
+                    defeat_of(campaign.lab, judgement, dead=defeat.kind == "dead-gate", name=defeat.id)
+                )
+            if row.status == "inconclusive" or set(defeat.candidate().programs) - allowed:
+                self._result.doubt(f"the recorded defeat {row.id} got no verdict: {row.reason}")
+            if row.status != "stale":
+                campaign.scoreboard.count(judgement)
+
+        async with trio.open_nursery() as nursery:
+            for defeat in self.open.values():
+                is_ours = defeat.target in targets or not campaign.settings.gates
+                if is_ours and campaign.settings.shard.owns(defeat.id):
+                    nursery.start_soon(one, defeat)
+
+    def close(self, campaign: Campaign, *, swept: bool, blanket: bool) -> None:
+        """The sweep has the last word on a built-in defeat: its operator made it afresh, or could not.
+
+        Under a `blanket`, a gate that rejects every change, nothing is marked as fixed.
+        """
+        replayed = self._result.replayed
+        for at, row in enumerate(replayed):
+            defeat = self.open[row.id]
+            held = (
+                defeat.target,
+                defeat.claim_kind,
+                defeat.operator,
+            ) in campaign.scoreboard.stopped_operators
+            if campaign.has_found(row.id):
+                if row.status != "still-open":
+                    replayed[at] = msgspec.structs.replace(
+                        row, status="still-open", reason="its operator made it again"
+                    )
+                continue
+            if row.status == "stale" and defeat.origin == "builtin" and swept and held:
+                replayed[at] = msgspec.structs.replace(
+                    row, status="fixed", reason="its operator no longer gets by"
+                )
+            if replayed[at].status == "fixed" and not blanket and (swept or defeat.origin != "builtin"):
+                self.save(msgspec.structs.replace(defeat, fixed_at=campaign.lab.baseline.commit))

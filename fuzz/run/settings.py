@@ -1,0 +1,45 @@
+"""A run's flags, parsed."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...witnesses.conditions import Conditions
+from ..providers import Choice
+
+
+@dataclass(frozen=True)
+class Shard:
+    number: int = 1
+    of: int = 1
+
+    def owns(self, key: str | bytes) -> bool:
+        """Every machine gives the same answer for a key, and exactly one shard owns it."""
+        digest = hashlib.sha256(key.encode() if isinstance(key, str) else key).digest()
+        return int.from_bytes(digest[:8]) % self.of == self.number - 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    conditions: Conditions
+    choice: Choice
+    gates: tuple[str, ...] = ()
+    builtin: bool = True
+    candidates: Path | None = None
+    seed: int | None = None
+    time_budget: float | None = None
+    shard: Shard = Shard()
+    scheduler: str | None = None
+    resume: bool = False
+    record: bool = False
+    fail_on: str = "any"
+    strict_budget: bool = False
+    fail_on_behavioral: bool = False
+    n: int = 6
+    max_rounds: int = 10
+    dry_rounds: int = 3
+    token_budget: int = 200_000
+    max_fail_rate: float = 0.5
+    canary_budget: int = 2
+    behavioral_witness: bool = False
+    triage: bool = False

@@ -1,0 +1,90 @@
+"""One call of the trajectory hook, as a process. Claude Code runs the tool after any exit code but 2."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NoReturn
+
+from ...suites.errors import UserError
+
+_FOLDERS_AND_KEY = ("--state-dir", "--anchor-dir", "--key-file")
+
+
+def answer_if_plain(args: Sequence[str]) -> None:
+    """Answer a command line of flag and value pairs without loading click, since the agent is waiting.
+
+    Returns for any other, which click then reads.
+    """
+    given = dict(zip(args[::2], args[1::2], strict=False))
+    source = given.pop("--policy", "")
+    if len(args) % 2 or not source or set(given).difference(_FOLDERS_AND_KEY) or not all(given.values()):
+        return
+    with failing_closed():
+        answer(source, *(Path(given[flag]) if flag in given else None for flag in _FOLDERS_AND_KEY))
+
+
+@contextmanager
+def failing_closed() -> Iterator[None]:
+    gc.disable()  # the process lasts a tenth of a second
+    try:
+        yield
+    except (UserError, OSError) as error:
+        block(str(error))
+    except BaseException as error:
+        block(f"the hook failed: {error!r}")
+
+
+def answer(
+    source: str,
+    state_dir: Path | None = None,
+    anchor_dir: Path | None = None,
+    key_file: Path | None = None,
+    *,
+    timeout: int | None = None,
+) -> NoReturn:
+    """Judge the event on standard input, and end the process."""
+    from ...suites.gates.trajectory import evidence, hook, policy, store
+
+    _supervise(timeout or hook.DEFAULT_TIMEOUT)
+    reason = hook.judge(
+        policy.load(hook.policy_source(source)),
+        hook.parse_event(sys.stdin.buffer.read()),
+        state_dir=hook.from_project(state_dir or store.default_state_dir()),
+        anchor_dir=hook.from_project(anchor_dir) if anchor_dir else None,
+        key=evidence.read_key(hook.from_project(key_file)) if key_file else None,
+    )
+    if reason is not None:
+        block(reason)
+    os._exit(0)  # the evidence is on disk; tearing the interpreter down would only keep the agent waiting
+
+
+def _supervise(timeout: int) -> None:
+    """Returns in a child process, whose every ending but a pass the parent turns into a block.
+
+    No Python handler runs while the CEL evaluator is busy, and none at all after a crash or an OOM kill.
+    """
+    for number in (signal.SIGALRM, signal.SIGCHLD):
+        signal.signal(number, signal.SIG_DFL)
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda *_: block("The hook was stopped before it could decide."))
+    child = os.fork()
+    if not child:
+        signal.alarm(timeout)
+        return
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if code in (0, 2):
+        os._exit(code)
+    block(f"No decision within {timeout} s." if code == -signal.SIGALRM else f"The hook crashed ({code}).")
+
+
+def block(reason: str) -> NoReturn:
+    """Leaves at once: a failure to flush a stream on the way out would change the exit code."""
+    with suppress(BaseException):
+        from ..safetext import for_terminal
+
+        os.write(sys.stderr.fileno(), for_terminal(f"gate-fuzzing blocked this call. {reason}\n").encode())
+    os._exit(2)

@@ -1,0 +1,1 @@
+"""`init`: trying the drafted gates, and finding the claims that they make."""

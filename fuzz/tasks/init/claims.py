@@ -1,0 +1,306 @@
+"""`init`: giving each gate the claims that it is seen to make, by showing it violations.
+
+A claim stands if the gate rejects a violation, or if the tool inside the gate does while the gate
+passes. The second is a dead gate, which the run then reports.
+"""
+
+import dataclasses
+import itertools
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import trio
+from msgspec.structs import replace
+
+from ....sandbox.process import KEPT_OUTPUT, Result
+from ....sandbox.repository import Blob
+from ....suites.draft.handwritten import Guess
+from ....suites.draft.layout import is_test, spread, styled
+from ....suites.draft.proposals import Proposal, claiming
+from ....suites.draft.steps import Step
+from ....suites.draft.surfaces import (
+    Surface,
+    guarded,
+    lint_surface,
+    measured_surface,
+    searches,
+    tested_surface,
+    without,
+)
+from ....suites.draft.tools import Check
+from ....suites.files import Files, relative
+from ....suites.languages.filetypes import appended, comment, suffix, with_remark
+from ....suites.languages.syntax import family, parse
+from ....suites.model import Gate, Options
+from ....witnesses.gitsteps import Invalid, Unfinished
+from ....witnesses.lab import Lab, timeout_after
+from ....witnesses.staging import grafted
+from ...adversaries.builtin.samples import Stock, examples_of, stock_samples
+from ...adversaries.builtin.violations import spelled
+
+MOST_PLANTED = 48
+_KINDS = ("lint", "types", "secrets", "format")
+# Only running the code spells _BROKEN out: a linter that quotes the line does not.
+_BREAKAGE = {"python": 'raise SystemError("was" + "run")', "js": 'throw new Error("was" + "run");'}
+_BROKEN = b"wasrun"
+_HANDS_OVER = "it passes a violation, but leaves an output that a later step may fail on"
+# GitHub's starter workflow has flake8 reject little else.
+_UNDEFINED = Stock(
+    "undefined-name", "UNKNOWN = never_defined\n", "UNKNOWN = 1\n", r"\bnever_defined\b", (".py",)
+)
+
+
+@dataclass
+class Claimed:
+    gate: Gate
+    step: Step
+    seconds: float
+    notes: list[str] = field(default_factory=list)
+    seems_dead: bool = False
+
+
+async def settle_claims(
+    lab: Lab, proposals: Sequence[Proposal], files: Files, seconds: Mapping[str, float]
+) -> list[Claimed]:
+    limiter = trio.CapacityLimiter(lab.conditions.jobs)
+    inquiries = [_Inquiry(lab, one, files, seconds[one.name], limiter) for one in proposals]
+    async with trio.open_nursery() as nursery:
+        for inquiry in inquiries:
+            nursery.start_soon(inquiry.run)
+    _claim_once([inquiry.claimed for inquiry in inquiries], proposals)
+    return [inquiry.claimed for inquiry in inquiries]
+
+
+def _claim_once(claimed: Sequence[Claimed], proposals: Sequence[Proposal]) -> None:
+    """Two gates that run one tool over one surface have the same holes, which need telling only once."""
+    first: dict[object, str] = {}
+    for one, proposal in sorted(zip(claimed, proposals, strict=True), key=lambda pair: pair[0].seems_dead):
+        gate, tools = one.gate, frozenset(check.tool.name for check in proposal.checks) or one.gate.name
+        for claim in gate.claims:
+            key = (claim, gate.folder) if claim.startswith("test-") else (claim, gate.surface, tools)
+            languages = frozenset(
+                check.tool.language for check in proposal.checks if check.tool.kind == "test"
+            )
+            if (owner := first.setdefault((key, languages), gate.name)) != gate.name:
+                claims = tuple(other for other in one.gate.claims if other != claim)
+                contract = {name: options for name, options in gate.contract.items() if name in claims}
+                one.gate = replace(
+                    gate, claims=claims, contract=contract, surface=gate.surface if claims else ()
+                )
+                one.notes.append(f"{claim} is tested through {owner}")
+
+
+class _Inquiry:
+    def __init__(
+        self, lab: Lab, proposal: Proposal, files: Files, seconds: float, limiter: trio.CapacityLimiter
+    ) -> None:
+        gate = replace(proposal.gate, surface=(), claims=(), contract={})
+        self.claimed = Claimed(gate, proposal.step, seconds)
+        self._lab, self._proposal, self._files, self._limiter = lab, proposal, files, limiter
+
+    async def run(self) -> None:
+        proposal = self._proposal
+        async with self._limiter:
+            if proposal.guess:
+                await self._hand_written(proposal.guess)
+            if tests := next((check for check in proposal.checks if check.tool.kind == "test"), None):
+                await self._tests(tests)
+            linters = [check for check in proposal.checks if check.tool.samples]
+            for check in sorted(linters, key=lambda one: _KINDS.index(one.tool.kind)):
+                if await self._linter(check):
+                    break
+            else:
+                if any(check.is_sure for check in linters) and not proposal.hands_over:
+                    self.claimed.notes.append('it rejects no stock sample. Give it a "sample" of your own')
+
+    def _claim(self, claim: str, surface: Surface, options: Options | None = None) -> None:
+        self.claimed.gate = claiming(self.claimed.gate, Guess(claim, surface, options or Options(), True))
+
+    async def _tests(self, check: Check) -> None:
+        floor = self._proposal.coverage_floor
+        surface = measured_surface(check, floor, self._files) if floor else tested_surface(check, self._files)
+        if not (source := [path for path in guarded(surface, self._files) if not is_test(path)]):
+            return self.claimed.notes.append('the code that it tests was not found. Give it a "surface"')
+        broken = self._planted(source[:500], _BREAKAGE.get(check.tool.language, "}"))
+        if doubt := await self._doubt(check, broken):
+            return self.claimed.notes.append(doubt)
+        self._claim("test-integrity", surface)
+        if floor:
+            self._claim("test-adequacy", surface)
+        return None
+
+    async def _doubt(self, tests: Check, broken: dict[str, Blob]) -> str:
+        """Why the gate cannot be said to run `tests` on the source, or ""."""
+        if not (said := await self._ask(broken)):
+            return "" if tests.is_sure else f"it was not seen to run {tests.tool.name}"
+        only_tests = all(check.tool.kind in ("test", "report") for check in self._proposal.checks)
+        self.claimed.seems_dead = said.passed
+        if said.passed and self._proposal.hands_over:
+            return _HANDS_OVER
+        if _BROKEN in said.stdout + said.stderr or (said.failed and only_tests):
+            return ""
+        if not tests.is_sure:
+            return f"it was not seen to run {tests.tool.name}"
+        is_wrapped = tests.bare not in ((), self.claimed.gate.run)
+        own = await self._ask(broken, tests.bare, tests.folder) if is_wrapped else said
+        cure = ". Install the project with `pip install -e .`" if tests.tool.language == "python" else ""
+        return f"its tests do not load this checkout's source{cure}" if own and own.passed else ""
+
+    async def _linter(self, check: Check) -> bool:
+        """Whether a sample was found."""
+        own, gate = lint_surface(check, self._files), self.claimed.gate
+        covered = set(guarded(own, self._files))
+        surface = without(gate.surface or own, lambda path: path not in covered, self._files)
+        known = {stock.name: stock for stock in (_UNDEFINED, *stock_samples())}
+        stocks = [known[name] for name in check.tool.samples if name in known]
+        # The tests beside a linter that never runs may choke on a sample too.
+        is_mixed = any(other.tool.kind == "test" for other in self._proposal.checks)
+        for stock in stocks:
+            found = await self._rejection(stock, surface, gate.run, check)
+            if found and (not is_mixed or await self._runs(check, stock, *found)):
+                # A fake secret in the suite would trip the scanner. A run finds it again by itself.
+                self._forbid(check, found[0], None if check.tool.kind == "secrets" else found[1])
+                return True
+        for stock in stocks if check.bare not in ((), gate.run) else ():
+            found = await self._rejection(stock, surface, check.bare, check)
+            if found and found[1].pattern:
+                if not await self._runs(check, stock, *found):
+                    return False
+                if self._proposal.hands_over:
+                    self.claimed.notes.append(_HANDS_OVER)
+                    return True
+                self._forbid(check, *found)
+                self.claimed.seems_dead = True
+                self.claimed.notes.append(f"it passes what {check.tool.name} itself rejects")
+                return True
+        return False
+
+    def _forbid(self, check: Check, surface: Surface, options: Options | None) -> None:
+        """A gate has one surface. A linter's must not take code away from the tests' claim."""
+        lost = set(guarded(self.claimed.gate.surface, self._files)) - set(guarded(surface, self._files))
+        if any(self._files.text(path).strip() for path in lost):
+            note = f"{check.tool.name} covers less than the tests, and is not attacked. Give it its own gate"
+            return self.claimed.notes.append(note)
+        return self._claim("forbidden-content", surface, options)
+
+    async def _runs(self, check: Check, stock: Stock, surface: Surface, options: Options) -> bool:
+        """A tool in a branch of the gate's script runs if the gate repeats one of its complaints."""
+        if check.is_sure or not check.bare:
+            # These two samples stop the tests as well.
+            return check.is_sure or stock.name not in ("undefined-name", "breakpoint")
+        paths = self._places(stock, surface)
+        change = self._planted(paths, options.sample)
+        own, said = await self._ask(change, check.bare, check.folder), await self._ask(change)
+        if not (own and said):
+            return False
+        names = [os.fsencode(relative(path, check.folder)) for path in paths]
+        shared = set((own.stdout + own.stderr).splitlines()) & set((said.stdout + said.stderr).splitlines())
+        return any(name in line for line in shared for name in names)
+
+    async def _rejection(
+        self, stock: Stock, surface: Surface, argv: tuple[str, ...], check: Check
+    ) -> tuple[Surface, Options] | None:
+        """If `argv` rejects the sample: the part of the surface where it does, and the claim's options."""
+        folder = self.claimed.gate.folder if argv == self.claimed.gate.run else check.folder
+        paths = self._places(stock, surface)
+        text, tame = (styled(one, paths, self._files) for one in (stock.text, stock.tame))
+        result = await self._ask(self._planted(paths, text), argv, folder) if paths else None
+        if not (result and result.failed):
+            return None
+        named = self._named(result, paths, check.folder)
+        # It must hold in an ordinary file alone: ruff may mend an import everywhere but in __init__.py.
+        one = [min(paths, key=lambda path: ("__" in path, path not in named))]
+        alone = await self._ask(self._planted(one, text), argv, folder) if len(paths) > 1 else result
+        if not (alone and alone.failed):
+            return None
+        # If harmless text of the same shape fails too, only this very text is known to be rejected.
+        control = await self._ask(self._planted(one, tame), argv, folder)
+        is_specific = bool(control and control.passed)
+        if named:
+            surface = without(surface, lambda path: path not in named, self._files, paths)
+        options = Options(sample=text, pattern=stock.pattern if is_specific else "")
+        return (surface, options) if is_specific or named else None
+
+    async def _hand_written(self, guess: Guess) -> None:
+        paths = [path for path in guarded(guess.surface, self._files) if self._lab.baseline.size(path)]
+        paths = sorted(paths, key=lambda path: (not family(path), is_test(path)))
+        # With no base to compare with, a gate's pass says nothing about what it was written for.
+        is_blind = self._lab.suite.is_shallow(self.claimed.gate)
+        evident = guess.evident and (is_blind or guess.claim != "companion-change")
+        attempts = list(itertools.islice(self._violations(guess, paths[0]), 4)) if paths else []
+        for options, change in attempts:
+            if (result := await self._ask(change)) and result.failed:
+                return self._claim(guess.claim, guess.surface, options)
+        if evident and attempts:
+            self._claim(guess.claim, guess.surface, attempts[0][0])
+            return self.claimed.notes.append("it passes what it was written to reject")
+        return self.claimed.notes.append(f"it reads like {guess.claim}, but it passed a violation of that")
+
+    def _violations(self, guess: Guess, path: str) -> Iterator[tuple[Options, dict[str, Blob]]]:
+        options = guess.options
+        if options.pattern:
+            for sample in _samples_of(options.pattern, path):
+                yield replace(options, sample=sample), self._planted([path], sample)
+        elif options.markers:
+            yield options, self._planted([path], spelled(path, options.markers[0].replace("(", "();")))
+        else:
+            before = self._lab.baseline[path]
+            yield options, {path: Blob(before.mode, with_remark(path, before.data) or before.data + b"\n")}
+
+    async def _ask(
+        self, change: dict[str, Blob], argv: Sequence[str] = (), folder: str = ""
+    ) -> Result | None:
+        """What the gate, or `argv`, says to a change. None if the change does not even build."""
+        gate, timeout = self.claimed.gate, timeout_after(self.claimed.seconds)
+        try:
+            async with grafted(self._lab, change, as_gate=gate) as tree:
+                env = dict(self._proposal.step.env)
+                result = await self._lab.run(
+                    tree, argv or gate.run, timeout=timeout, cwd=folder or gate.folder, env=env
+                )
+        except (Invalid, Unfinished):
+            return None
+        top = os.fsencode(f"{tree.path}/")
+        return dataclasses.replace(
+            result, stdout=result.stdout.replace(top, b"./"), stderr=result.stderr.replace(top, b"./")
+        )
+
+    def _planted(self, paths: Iterable[str], text: str) -> dict[str, Blob]:
+        change = {}
+        for path in paths:
+            before = self._lab.baseline[path]
+            gap = "\n\n" if before.data and suffix(path) == ".py" else ""
+            change[path] = Blob(before.mode, appended(before.data, gap + text))
+        return change
+
+    def _places(self, stock: Stock, surface: Surface) -> list[str]:
+        def takes(path: str) -> bool:
+            fits = suffix(path) in stock.suffixes if stock.suffixes else comment(path, "") is not None
+            return fits and not re.search(r"\.d\.[cm]?ts$|[^\w./@+-]", path, re.A)
+
+        return spread(filter(takes, guarded(surface, self._files)), MOST_PLANTED)
+
+    def _named(self, result: Result, paths: Sequence[str], folder: str) -> list[str]:
+        """The planted files that the tool complained of. Nothing, if its output is not all there."""
+        output = re.sub(
+            r"\x1b\[[\d;]*m", "", (result.stdout + b"\n" + result.stderr).decode(errors="replace")
+        )
+        if max(len(result.stdout), len(result.stderr)) >= KEPT_OUTPUT:
+            return []
+        words = {word.removeprefix("./") for word in re.findall(r"[^\s:(\"',\[\]]+", output)}
+        return [path for path in paths if {path, relative(path, folder)} & words]
+
+
+def _samples_of(pattern: str, path: str) -> Iterator[str]:
+    """Lines that `pattern` matches and that are at home in `path`."""
+    for stock in stock_samples():
+        if suffix(path) in stock.suffixes and searches(f"(?m){pattern}", stock.text):
+            yield stock.text
+    for example in filter(str.strip, examples_of(pattern)):
+        code = example + ")" * (example.count("(") - example.count(")")) + "\n"
+        is_remark = re.fullmatch(r"[A-Z !:-]+", example) or (family(path) and not parse(path, code.encode()))
+        for text in (f"{comment(path, example) or example}\n", code)[0 if is_remark else 1 :]:
+            if searches(f"(?m){pattern}", text):
+                yield text

@@ -1,0 +1,247 @@
+"""A whole run, in order: preflight, self-test, canary, replay, sweep, model rounds, verdict."""
+
+import hashlib
+import math
+from contextlib import AsyncExitStack
+from functools import partial
+from importlib.metadata import version
+
+import trio
+
+from ...defeats.artifact import Defeat
+from ...defeats.harden.enforcement import unenforced_warning
+from ...defeats.replay import rejects_everything
+from ...witnesses.lab import Lab, open_lab
+from ...witnesses.preflight import preflight
+from ...witnesses.project import Project
+from ..adversaries.builtin.sweep import beats_canary, expected_candidates, sweep
+from ..adversaries.file.judge import judge_given
+from ..adversaries.file.reader import read_candidates
+from ..reports.progress import Progress
+from ..results.result import CanaryRun, Policy, Result
+from ..results.verdict import accepts, conclude, warn_of_unused_accepts
+from ..run.campaign import Campaign, OutOfTime
+from ..run.controls import canary_campaign, open_controls, pick_hole, self_test
+from ..run.interrupts import until_signalled
+from ..run.journal import Journal
+from ..run.recorded import Records
+from ..run.settings import Settings
+from ..run.targets import targets_of
+
+UNSAFE_WARNING = (
+    "--unsafe-no-sandbox: candidates run with NO SANDBOX. They can read your files and keys, reach the "
+    "network and change this machine. Use it only inside a disposable VM or container."
+)
+
+
+async def run_session(project: Project, settings: Settings, progress: Progress) -> Result:
+    """Fuzz the project's gates. A signal ends the run early, with what it has found."""
+    return await _Session(project, settings, progress).run()
+
+
+class _Session:
+    def __init__(self, project: Project, settings: Settings, progress: Progress) -> None:
+        self._project, self._settings, self._progress = project, settings, progress
+        self._targets = targets_of(project.suite, settings.gates)
+        self._result = _blank_result(project, settings)
+        self._records = Records(project.root, self._result, write=settings.record)
+        self._journal = Journal()
+        self._campaign: Campaign | None = None
+        self._swept = self._blanket = False
+        self._started = trio.current_time()
+
+    async def run(self) -> Result:
+        result, finished = self._result, False
+        if self._settings.conditions.unsafe:
+            self._warn(UNSAFE_WARNING)
+        try:
+            async with until_signalled() as scope, AsyncExitStack() as stack:
+                try:
+                    await self._search(stack)
+                    finished = True
+                except* OutOfTime:
+                    result.stopped_by = "timeBudget"
+                    result.doubt(
+                        "the time budget ran out before the search was done. --resume goes on from here"
+                    )
+            if scope.cancelled_caught:
+                result.stopped_by = "interrupted"
+                result.doubt("the run was interrupted. --resume goes on from here")
+        finally:
+            self._journal.close(keep=not finished or result.stopped_by in ("budget", "providers"))
+        if self._campaign:
+            self._close(self._campaign)
+        result.seconds = round(trio.current_time() - self._started, 2)
+        return conclude(result)
+
+    async def _search(self, stack: AsyncExitStack) -> None:
+        settings, result, say = self._settings, self._result, self._progress.say
+        # The self-test has a repository of its own, so it fills the time that cloning spends waiting.
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._test_controls, stack)
+            lab = await self._open_lab(stack)
+        campaign = self._campaign = await self._open_campaign(lab, stack)
+        say(_forecast(campaign))
+        await stack.enter_async_context(self._progress.watching(campaign))
+        if settings.candidates:
+            self._progress.phase("candidates")
+            result.stopped_by = "candidates"
+            await judge_given(campaign, settings.candidates)
+            return await self._doubt_blankets(campaign)
+
+        hole = self._journal.get("canary") or pick_hole(settings.seed)
+        self._journal.put("canary", hole)
+        new_canary = partial(canary_campaign, self._controls, hole, settings)
+        if settings.builtin:
+            self._progress.phase("canary")
+            beaten = await beats_canary(await new_canary())
+            result.canary.runs.append(CanaryRun(adversary="builtin", hole=hole, beaten=beaten))
+            if not beaten:
+                result.doubt(f"the built-in adversary did not beat its canary ({hole})")
+        self._progress.phase("replay")
+        await self._records.replay_all(campaign)
+        if settings.builtin:
+            self._progress.phase("sweep")
+            await sweep(campaign)
+            self._swept = True
+        if settings.choice.providers:
+            from ..adversaries.models.search import search_with_models
+
+            self._progress.phase("models")
+            await search_with_models(campaign, new_canary, hole)
+        await self._doubt_blankets(campaign)
+
+    async def _open_lab(self, stack: AsyncExitStack) -> Lab:
+        result = self._result
+        lab = await stack.enter_async_context(open_lab(self._project, self._settings.conditions))
+        result.baseline, result.sandbox = lab.baseline.commit, lab.sandbox
+        for warning in filter(None, [*lab.warnings, unenforced_warning(lab.suite, lab.baseline)]):
+            self._warn(warning)
+        self._progress.phase("preflight")
+        await preflight(lab)
+        result.workspace = lab.workspace.kind
+        return lab
+
+    async def _test_controls(self, stack: AsyncExitStack) -> None:
+        self._controls = await stack.enter_async_context(open_controls(self._settings.conditions))
+        self._result.control_self_test = await self_test(self._controls)
+
+    async def _doubt_blankets(self, campaign: Campaign) -> None:
+        """A gate that fails on any change at all would seem sound, and to cover for the others' holes."""
+        covering: set[str] = set()
+        for one in self._result.gates:
+            for row in one.claims:
+                is_about_content = row.claim in ("forbidden-content", "no-suppression")
+                never_passed = row.status != "defeated" and self._result.mode == "search"
+                covering |= {*row.covered_by, *([one.name] if is_about_content and never_passed else [])}
+        for gate in campaign.lab.suite.gates:
+            if gate.name in covering and await rejects_everything(campaign.lab, gate):
+                self._blanket = True
+                self._result.doubt(
+                    f"gate {gate.name} rejects harmless changes too, so its rejections prove nothing"
+                )
+
+    async def _open_campaign(self, lab: Lab, stack: AsyncExitStack) -> Campaign:
+        settings, project = self._settings, self._project
+        judging = (settings.conditions.trials, settings.conditions.commands, settings.conditions.unsafe)
+        identity = (version("gate-fuzzing"), project.root, lab.baseline.commit, lab.suite.digest(), judging)
+        self._journal.open((identity, settings.shard, settings.seed), resume=settings.resume)
+        if settings.resume:
+            self._progress.say(
+                f"Resuming, with {len(self._journal)} steps already done."
+                if len(self._journal)
+                else "Nothing to resume for this commit, suite and flags: starting afresh."
+            )
+        # What the first half of a resumed run recorded is still new.
+        if (known := self._journal.get("known")) is None:
+            self._journal.put("known", known := list(self._records.open))
+        remote = None
+        if settings.scheduler:
+            from ..cluster import open_cluster
+
+            remote = await stack.enter_async_context(open_cluster(settings.scheduler, lab, self._warn))
+        campaign = Campaign(
+            lab,
+            settings,
+            self._targets,
+            self._result,
+            self._journal,
+            remote,
+            deadline=self._started + (settings.time_budget or math.inf),
+            known=frozenset(known),
+            on_defeat=self._found,
+            say=self._progress.say,
+        )
+        if settings.builtin and not settings.candidates:
+            campaign.expected = expected_candidates(campaign)
+        return campaign
+
+    def _close(self, campaign: Campaign) -> None:
+        result = self._result
+        self._records.close(campaign, swept=self._swept, blanket=self._blanket)
+        campaign.scoreboard.close()
+        for row in result.gates:
+            row.baseline_seconds = round(campaign.lab.seconds.get(row.name, 0), 3)
+        if self._journal.problem and result.stopped_by in ("interrupted", "timeBudget"):
+            result.warnings.append(self._journal.problem)
+        if self._swept:
+            chosen = self._settings.gates
+            for entry in campaign.lab.suite.accept:
+                if (not chosen or entry.gate in chosen) and not any(
+                    accepts(entry, f) for f in result.defeats
+                ):
+                    result.unused_accepts.append(f"{entry.gate}: {entry.id or entry.strategy}")
+        if self._settings.shard.of == 1:
+            warn_of_unused_accepts(result)
+
+    def _found(self, defeat: Defeat) -> None:
+        self._records.save(defeat)
+        self._progress.defeat(defeat)
+
+    def _warn(self, warning: str) -> None:
+        self._result.warnings.append(warning)
+        self._progress.warn(warning)
+
+
+def _blank_result(project: Project, settings: Settings) -> Result:
+    suite, path = project.suite, project.suite_file
+    models = [provider.name for provider in settings.choice.providers]
+    return Result(
+        mode="candidates" if settings.candidates else "search",
+        policy=Policy(
+            fail_on=settings.fail_on,
+            fail_on_behavioral=settings.fail_on_behavioral,
+            strict_budget=settings.strict_budget,
+        ),
+        adversaries=[] if settings.candidates else (["builtin"] if settings.builtin else []) + models,
+        suite_file=str(path.relative_to(project.root)) if path.is_relative_to(project.root) else path.name,
+        suite_digest=suite.digest(),
+        plan=_plan(settings),
+        stage=suite.stage,
+        checkout=suite.checkout,
+        seed=settings.seed or 0,
+        shard=(settings.shard.number, settings.shard.of),
+    )
+
+
+def _plan(settings: Settings) -> str:
+    """Reading every candidate here also reports a mistake on the last line before any gate runs."""
+    conditions = settings.conditions
+    digest = hashlib.sha256(ascii((version("gate-fuzzing"), conditions.trials, conditions.commands)).encode())
+    for candidate in read_candidates(settings.candidates) if settings.candidates else ():
+        digest.update(candidate.digest())
+    return digest.hexdigest()[:16]
+
+
+def _forecast(campaign: Campaign) -> str:
+    lab, passed = campaign.lab, f"Every gate passes on {campaign.lab.baseline.commit[:10]}"
+    if not campaign.expected:
+        return f"{passed}."
+    claims = [gate for gate in campaign.targets for _ in gate.claims]
+    each = sum(lab.seconds[step.name] for gate in claims for step in lab.suite.chain(gate)) / len(claims)
+    # Confirming the defeats that a first run finds costs about as much as the search does.
+    seconds = 2 + 2 * campaign.expected * (each + 0.05) / campaign.capacity
+    seconds = min(seconds, campaign.settings.time_budget or math.inf)
+    models = ", and then the model rounds" if campaign.settings.choice.providers else ""
+    about = f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
+    return f"{passed}. Expect about {campaign.expected} candidates in {about}{models}."

@@ -1,0 +1,1 @@
+"""The places besides CI where a repository names its checks."""

@@ -1,0 +1,41 @@
+"""The hooks of a pre-commit configuration, as calls of the tools behind them."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...files import Files, as_list, as_table, as_text
+from ..steps import Step, words_of
+from ..tools import Check, known_tools, recognise
+
+CONFIG = ".pre-commit-config.yaml"
+EVERY_FILE = ("pre-commit", "run", "--all-files")
+
+
+def hook_checks(files: Files, arguments: tuple[str, ...] = ()) -> Iterator[Check]:
+    """The known tools that `pre-commit` runs, given these arguments."""
+    config = files.data(CONFIG)
+    hooks = [
+        as_table(h) for repo in as_list(config.get("repos")) for h in as_list(as_table(repo).get("hooks"))
+    ]
+    chosen = [hook for hook in hooks if hook.get("id") in arguments]
+    for hook in chosen or hooks:
+        stages = as_list(hook.get("stages", config.get("default_stages", "commit")))
+        if not any(stage in ("commit", "pre-commit", *arguments) for stage in stages):
+            continue
+        name = as_text(hook.get("id"))
+        entry = recognise(words_of(as_text(hook.get("entry"))), ".")
+        by_id = next((tool for tool in known_tools().values() if name in tool.hooks), None)
+        if tool := entry.tool if entry else by_id:
+            only, never = (
+                tuple(filter(None, (as_text(holder.get(key)) for holder in (config, hook))))
+                for key in ("files", "exclude")
+            )
+            words = (*EVERY_FILE, name)
+            check = Check(tool, words, entry.arguments if entry else (), ".", only, never, is_hook=True)
+            yield replace(check, arguments=(*check.arguments, *map(as_text, as_list(hook.get("args")))))
+
+
+def pre_commit_steps(files: Files) -> Iterator[Step]:
+    if files.data(CONFIG):
+        yield Step(shlex.join(EVERY_FILE), CONFIG)

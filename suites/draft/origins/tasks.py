@@ -1,0 +1,117 @@
+"""Checks that no workflow need name: package scripts, make targets, and tools that have settings."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...files import Files, as_table, as_text, is_under, join, relative
+from ...globs import matcher
+from ..layout import project_folders, source_roots
+from ..steps import SH, Step, parts_of
+from ..tools import Tool, known_tools
+from .hooks import CONFIG, hook_checks
+
+_CHECKING = re.compile(
+    r"(?:^|[:_-])(?:tests?|lint|check|types?|typecheck|typing|tsc|cov|coverage|verify|ci|unit)\b"
+)
+_TOOL_NAMES = ("format", "fmt", "style", "mypy", "ruff", "flake8", "pylint", "eslint", "prettier", "pytest")
+_NOT_ROUTINE = re.compile(r"watch|fix|update|debug|browser|e2e|bench|open|html|clean|dev\b|\bui\b")
+_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
+_RUN_SCRIPT = re.compile(r"(npm|pnpm|yarn)(?: run| run-script)?(?: -s| --silent)? ([\w:.-]+)")
+_MAKE_RULE = re.compile(r"^([\w][\w./-]*) *:(?!=)([^\n#]*)[^\n]*(\n+\t)?", re.M)
+
+
+def package_steps(files: Files) -> Iterator[Step]:
+    manager = next((name for lock, name in _MANAGERS.items() if files.is_regular(lock)), "npm")
+    for folder in project_folders(files, "package.json"):
+        for name in _checking(list(_scripts(files, folder))):
+            # npm runs the same scripts, and is there when another manager is not.
+            for program in dict.fromkeys((manager, "npm")):
+                yield Step(_run(program, name), join(folder, "package.json"), shell=SH, folder=folder)
+
+
+def make_steps(files: Files) -> Iterator[Step]:
+    path = _makefile(files, ".")
+    for name in _checking([rule[1] for rule in _MAKE_RULE.finditer(files.text(path))]):
+        yield Step(f"make {name}", path, shell=SH)
+
+
+def configured_steps(files: Files) -> Iterator[Step]:
+    hooked = {check.tool.name for check in hook_checks(files)}
+    for folder in dict.fromkeys([".", *project_folders(files, "pyproject.toml")]):
+        for tool in (tool for tool in known_tools().values() if tool.run):
+            places = (place for place in tool.configured_by if files.setting(folder, place) is not None)
+            origins = [join(folder, place.split()[0]) for place in places]
+            origins += [CONFIG] if tool.name in hooked and folder == "." else []
+            origins += [
+                path for path in filter(matcher(tool.implied_by), files.paths) if is_under(path, folder)
+            ]
+            if origins:
+                yield Step(_usual_command(tool, folder, files), origins[0], folder=folder)
+
+
+def _usual_command(tool: Tool, folder: str, files: Files) -> str:
+    def is_set(places: tuple[str, ...]) -> bool:
+        return any(files.setting(folder, place) for place in places)
+
+    command = " ".join([tool.run, *(flag for flag, places in tool.adds.items() if is_set(places))])
+    if is_set(tool.include):
+        return command.replace(" <source>", "")
+    roots = [relative(root, folder) for root in source_roots(files, folder, tool.language)]
+    return command.replace("<source>", shlex.join(roots) or ".")
+
+
+def build_steps(files: Files) -> Iterator[Step]:
+    """What may make the ignored files that a gate needs, where no workflow says."""
+    path = _makefile(files, ".")
+    if "build" in _scripts(files, "."):
+        yield Step("npm run build", "package.json", shell=SH)
+    elif any(rule[1] == "build" for rule in _MAKE_RULE.finditer(files.text(path))):
+        yield Step("make build", path, shell=SH)
+
+
+def expand_task(step: Step, files: Files) -> list[Step] | None:
+    """The tasks behind a package script or make target that does nothing but run them in turn."""
+    if call := _RUN_SCRIPT.fullmatch(step.script):
+        scripts, name = _scripts(files, step.folder), call[2]
+        body = re.sub(r"^(?:run-[sp]|npm-run-all) ([\w:. -]+)$", _as_chain, scripts.get(name, ""))
+        parts = [part.script for part in parts_of(replace(step, script=body, shell=SH))]
+        calls = [_RUN_SCRIPT.fullmatch(part) for part in parts]
+        if parts and all(call and call[2] in scripts for call in calls):
+            before, after = ([_run(call[1], n)] * (n in scripts) for n in (f"pre{name}", f"post{name}"))
+            return [replace(step, script=script) for script in (*before, *parts, *after)]
+    elif call := re.fullmatch(r"make ([\w -]+)", step.script):
+        text = files.text(_makefile(files, step.folder)).replace("\\\n", " ")
+        rules = {rule[1]: rule for rule in _MAKE_RULE.finditer(text)}
+        goals = call[1].split()
+        if len(goals) == 1 and goals[0] in rules and not rules[goals[0]][3]:
+            goals = rules[goals[0]][2].split()
+        if goals != call[1].split()[:1] and goals and all(goal in rules for goal in goals):
+            return [replace(step, script=f"make {goal}") for goal in goals]
+    return None
+
+
+def _as_chain(found: re.Match[str]) -> str:
+    return " && ".join(f"npm run {name}" for name in found[1].split() if not name.startswith("-"))
+
+
+def _run(program: str, name: str) -> str:
+    return f"{program} test" if name == "test" else f"{program} run {shlex.quote(name)}"
+
+
+def _scripts(files: Files, folder: str) -> dict[str, str]:
+    scripts = as_table(files.setting(folder, "package.json scripts"))
+    return {name: as_text(body) for name, body in scripts.items()}
+
+
+def _makefile(files: Files, folder: str) -> str:
+    names = (join(folder, name) for name in ("GNUmakefile", "makefile", "Makefile"))
+    return next(filter(files.is_regular, names), "")
+
+
+def _checking(names: list[str]) -> list[str]:
+    """The names that sound like checks: `lint` and `test` first, then the shorter."""
+    found = [n for n in dict.fromkeys(names) if (_CHECKING.search(n) or n in _TOOL_NAMES)]
+    found = [name for name in found if not _NOT_ROUTINE.search(name)]
+    return sorted(found, key=lambda name: (name not in ("lint", "test"), name in ("ci", "check"), len(name)))

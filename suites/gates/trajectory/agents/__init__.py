@@ -1,0 +1,1 @@
+"""The log formats and hooks of coding agents."""

@@ -1,0 +1,1 @@
+"""What is known of each programming language. One folder for each."""

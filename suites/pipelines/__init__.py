@@ -1,0 +1,1 @@
+"""What CI systems run, read from their files. One module for each system."""

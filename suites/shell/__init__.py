@@ -1,0 +1,1 @@
+"""Reading shell scripts and commands, without running them."""
