@@ -1,0 +1,1 @@
+"""Python: its syntax, its test runners and the code that operators plant in it."""
