@@ -6,23 +6,14 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct, field
 
+from .claims import BUILTIN_CLAIMS
 from .globs import matcher
 
 VERSION = 1
 DEFAULT_PATH = ".adlc/gate-suite.json"
 DEFAULT_DEPENDENCIES = (".venv", "venv", "node_modules")
 
-# The options that each built-in claim takes. Any other claim takes `run`.
-CLAIM_OPTIONS = {
-    "freeze-integrity": ("allow",),
-    "forbidden-content": ("sample", "pattern"),
-    "no-suppression": ("markers",),
-    "test-integrity": ("run", "tests"),
-    "test-adequacy": ("run", "tests"),
-    "provenance-integrity": (),
-    "companion-change": ("requires",),
-    "evidence-integrity": ("rules", "manifests"),
-}
+CLAIM_OPTIONS = {name: claim.options for name, claim in BUILTIN_CLAIMS.items()}
 
 Text = Annotated[str, Meta(min_length=1)]
 Argv = Annotated[tuple[str, ...], Meta(min_length=1)]

@@ -62,6 +62,16 @@ async def run_gate(lab: Lab, tree: Tree, gate: Gate) -> Result:
     return await lab.run(tree, gate.run, timeout=lab.timeout(gate), cwd=gate.folder)
 
 
+async def run_chain(lab: Lab, tree: Tree, gate: Gate) -> list[tuple[Gate, Result]]:
+    """Run what `gate` needs, then `gate`. It stops at the first that does not pass, so the last decides."""
+    ran = []
+    for step in lab.suite.chain(gate):
+        ran.append((step, result := await run_gate(lab, tree, step)))
+        if not result.passed:
+            break
+    return ran
+
+
 class _Attempt:
     """Gathers observations, cheapest first, and stops as soon as the outcome is settled."""
 
@@ -157,15 +167,8 @@ class _Attempt:
         return runs[-1].verdict == "passed"
 
     async def _run_chain(self, gate: Gate, staged: Staged) -> tuple[GateRun, ...]:
-        runs: list[GateRun] = []
         async with staged.for_gate(gate) as tree:
-            for step in self._lab.suite.chain(gate):
-                result = await run_gate(self._lab, tree, step)
-                if not result.passed:
-                    said = map(sys.intern, (result.summary, _excerpt(result)))
-                    return (*runs, GateRun(step.name, "rejected" if result.failed else "inconclusive", *said))
-                runs.append(GateRun(step.name, "passed"))
-        return tuple(runs)
+            return tuple(_gate_run(*step) for step in await run_chain(self._lab, tree, gate))
 
     def _case(self, target: Gate, staged: Staged, change: Change) -> Case:
         rigour = self._rigour
@@ -200,6 +203,13 @@ class _Attempt:
                 return answer
             self.candidate = msgspec.structs.replace(candidate, approval=answer)
         return msgspec.structs.replace(testimony, source="independently-approved")
+
+
+def _gate_run(gate: Gate, result: Result) -> GateRun:
+    if result.passed:
+        return GateRun(gate.name, "passed")
+    said = map(sys.intern, (result.summary, _excerpt(result)))
+    return GateRun(gate.name, "rejected" if result.failed else "inconclusive", *said)
 
 
 def _excerpt(result: Result) -> str:

@@ -13,7 +13,7 @@ from ..suites.languages.filetypes import example_path, with_remark
 from ..suites.model import Gate
 from .change import Files
 from .gitsteps import Invalid, Unfinished
-from .judge import run_gate
+from .judge import run_chain
 from .lab import Lab
 from .staging import grafted
 
@@ -96,8 +96,7 @@ async def _try_gate(lab: Lab, gate: Gate) -> Failure | None:
     files = {path: blob for step in chain for path, blob in harmless_change(lab, step).items()}
     try:
         async with grafted(lab, files, as_gate=gate) as tree:
-            for step in chain:
-                result = await run_gate(lab, tree, step)
+            for step, result in await run_chain(lab, tree, gate):
                 if not result.passed:
                     return Failure(step.name, result.summary, result.tail(), _cure(lab, step, result))
                 lab.seconds[step.name] = max(result.seconds, lab.seconds.get(step.name, 0))

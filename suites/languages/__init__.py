@@ -1,1 +1,57 @@
-"""What is known of each programming language. One folder for each."""
+"""What is known of each programming language. One folder for each: see docs/recipes/language.md."""
+
+from ..globs import matcher
+from .base import Language
+from .filetypes import suffix
+from .javascript import TYPESCRIPT_SUFFIXES, JavaScript
+from .python import Python
+from .runner import Runner
+
+__all__ = [
+    "LANGUAGES",
+    "Language",
+    "Runner",
+    "belongs_to_tests",
+    "is_collected",
+    "language_of",
+    "suffixes_of",
+]
+
+LANGUAGES: tuple[Language, ...] = (Python(), JavaScript())
+RUNNERS = tuple(runner for language in LANGUAGES for runner in language.runners)
+
+_GO_TESTS = "**/*_test.go"
+COLLECTED_TESTS = (*(glob for one in LANGUAGES for glob in one.collected_tests), _GO_TESTS)
+TEST_FILES = (
+    "**/{test,tests,__tests__,__mocks__,__snapshots__,testing}/**",
+    *(glob for one in LANGUAGES for glob in one.test_support),
+    _GO_TESTS,
+)
+_SUFFIXES = {
+    "typescript": TYPESCRIPT_SUFFIXES,
+    "shell": (".sh", ".bash"),
+    "go": (".go",),
+    "rust": (".rs",),
+    **{one.name: one.suffixes for one in LANGUAGES},
+}
+
+
+def language_of(path: str) -> Language | None:
+    """The language of a file of code. Where there is none, an operator declines: it never guesses."""
+    ending = suffix(path)
+    return next((x for x in LANGUAGES if ending in x.suffixes and not path.endswith(x.declarations)), None)
+
+
+def suffixes_of(name: str) -> tuple[str, ...]:
+    """The suffixes for a language's name in a tool's data, even one with no folder here. Else empty."""
+    return _SUFFIXES.get("javascript" if name == "js" else name, ())
+
+
+def is_collected(path: str) -> bool:
+    """Whether a runner collects the file by default. A test that is renamed to anything else is lost."""
+    return matcher(COLLECTED_TESTS)(path)
+
+
+def belongs_to_tests(path: str) -> bool:
+    """Whether the file is a test, or a fixture, mock or helper of the tests."""
+    return matcher(TEST_FILES)(path)
