@@ -1,4 +1,4 @@
-"""The rules that close a tool's known escape hatches and blind spots: data/hatches.toml, filled in."""
+"""The rules that close a tool's known escape hatches and blind spots, filled in for a gate."""
 
 import posixpath
 import re
@@ -8,11 +8,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from msgspec import Struct, convert
+from msgspec import convert
+from msgspec.structs import replace
 
 from ...suites.gates import local
 from ...suites.gates.rules import RULES_FOLDER, Rule
 from ...suites.globs import expand, matcher, normalise
+from ...suites.tools import Tool, is_used, known_tools
+from ...suites.tools.model import Hardening, Hatch
 from .hole import Hole
 
 # What the runners collect by default. A test that is renamed to anything else is lost.
@@ -24,26 +27,6 @@ _TEST_MODULES = (
 )
 
 
-class _Tool(Struct, rename="kebab", forbid_unknown_fields=True):
-    used_by: str
-    checker: bool = False
-
-
-class _Hatch(Struct, forbid_unknown_fields=True):
-    topic: str
-    title: str
-    rule: dict[str, str | tuple[str, ...]]
-    tools: tuple[str, ...] = ()
-    claims: tuple[str, ...] = ()
-    unless: tuple[str, ...] = ()
-    blind: bool = False
-
-
-class _Table(Struct, forbid_unknown_fields=True):
-    tool: dict[str, _Tool]
-    hatch: list[_Hatch]
-
-
 class Known(NamedTuple):
     rule: Rule
     topic: str
@@ -53,23 +36,28 @@ class Known(NamedTuple):
 
 
 def all_tools() -> list[str]:
-    return list(dict.fromkeys([*_table().tool, *local.tools()]))
+    return list(dict.fromkeys([*_hardened(), *local.tools()]))
 
 
 def tools_of(hole: Hole) -> list[str]:
-    return [name for name, tool in _table().tool.items() if re.search(tool.used_by, hole.source.text)]
+    text = hole.source.text
+    return [
+        name
+        for name, tool in _hardened().items()
+        if is_used(tool, text) or (tool.harden.used_by and re.search(tool.harden.used_by, text))
+    ]
 
 
 def runs_checker(hole: Hole) -> bool:
     """Whether the gate looks for far more than its claim's sample, as a linter does."""
-    return any(_table().tool[name].checker for name in tools_of(hole))
+    return any(_hardened()[name].kind in ("lint", "types", "secrets", "format") for name in tools_of(hole))
 
 
 def known_rules(hole: Hole, tools: Collection[str]) -> Iterator[Known]:
     """Every rule that could matter to this gate, if it ran these tools."""
     yield from _marker_rules(hole, tools)
     places = _places(hole)
-    for hatch in _table().hatch:
+    for hatch in _hatches():
         fits = not hatch.tools or any(tool in tools for tool in hatch.tools)
         if not fits or (hatch.claims and hole.claim not in hatch.claims):
             continue
@@ -86,7 +74,9 @@ def _marker_rules(hole: Hole, tools: Collection[str]) -> Iterator[Known]:
     names = [tool for tool in tools if tool in local.tools()]
     if hole.claim == "test-adequacy":
         # Coverage is often switched on in a runner's settings, where the command does not show it.
-        names = ["coverage", "istanbul"]
+        names = [
+            tool.harden.coverage_markers for tool in _hardened().values() if tool.harden.coverage_markers
+        ]
     where = (*hole.surface, *hole.tests) if hole.claim == "test-integrity" else hole.surface
     for name in names:
         rule = Rule(
@@ -101,8 +91,7 @@ def _marker_rules(hole: Hole, tools: Collection[str]) -> Iterator[Known]:
 def _places(hole: Hole) -> dict[str, tuple[str, ...]]:
     options, baseline = hole.options, hole.lab.baseline
     usual = [glob for glob in _TEST_MODULES if any(map(matcher([glob]), baseline))]
-    # unittest collects test*.py, and a settings file may name anything.
-    if not usual or "unittest" in hole.source.text:
+    if not usual or any(_hardened()[name].harden.collects_any_name for name in tools_of(hole)):
         usual += hole.tests
     folders = [options.rules] if options.rules else [RULES_FOLDER, "runward/rules"]
     return {
@@ -123,5 +112,17 @@ def _filled(globs: tuple[str, ...], places: dict[str, tuple[str, ...]]) -> tuple
 
 
 @cache
-def _table() -> _Table:
-    return convert(tomllib.loads((Path(__file__).parent / "data/hatches.toml").read_text("utf-8")), _Table)
+def _hardened() -> dict[str, Tool]:
+    """The tools with a `[harden]` section, by their names in rules."""
+    tools = (tool for tool in known_tools().values() if tool.harden != Hardening())
+    return {tool.harden.name or tool.name: tool for tool in tools}
+
+
+@cache
+def _hatches() -> list[Hatch]:
+    shared = tomllib.loads((Path(__file__).parent / "data/hatches.toml").read_text("utf-8"))["hatch"]
+    return [
+        replace(hatch, tools=hatch.tools or (name,))
+        for name, tool in _hardened().items()
+        for hatch in tool.harden.hatches
+    ] + convert(shared, list[Hatch])

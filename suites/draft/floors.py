@@ -1,64 +1,74 @@
-"""Whether a test command also enforces a coverage floor. Merely measuring coverage asserts nothing."""
+"""Whether a test command enforces a coverage floor, and on which files. Merely measuring asserts nothing."""
 
 import re
 import shlex
+from typing import Any, Literal
 
 from ..files import Files, as_list, as_text, relative
 from ..shell.sources import simple_commands
+from ..tools import known_tools
 from .tools import Check
 
-_FLAG = re.compile(r"fail[-_]under[= ]+[1-9]|--check-coverage|--100\b|--test-coverage-lines|thresholds\.")
-# pylint and interrogate have a --fail-under too.
-_MEASURES = re.compile(r"py\.?test|cover|c8|nyc|jest|vitest|node|tsx|tap|borp|react-scripts|npm|yarn")
-_SWITCHED_OFF = re.compile(r"fail-under[= ]+0(?![\d.])|--no-cov(?:erage)?(?!\S)|--(?:check-)?coverage=false")
-_JS_REMARK = re.compile(r"""("[^"\n]*"|'[^'\n]*')|//[^\n]*|/\*.*?\*/""", re.S)
-_PYTEST = (
-    "pyproject.toml tool pytest ini_options",
-    "pyproject.toml tool pytest",
-    "pytest.ini pytest",
-    "setup.cfg tool:pytest",
-    "tox.ini pytest",
-)
-_PYTHON_FLOORS = (
-    ".coveragerc report fail_under",
-    "pyproject.toml tool coverage report fail_under",
-    "setup.cfg coverage:report fail_under",
-    "tox.ini coverage:report fail_under",
-)
-_JS_SETTINGS = re.compile(r"package\.json|\.(?:c8|nyc)rc.*|(?:jest|vitest|vite)\.config\.\w+")
+_STRING_OR_COMMENT = re.compile(r"""("[^"\n]*"|'[^'\n]*')|//[^\n]*|/\*.*?\*/""", re.S)
+
+
+def coverage_pattern(key: str, language: str | None = None) -> re.Pattern[str]:
+    """What any tool, or any tool of one language, has for this key of its `[coverage]`."""
+    tools = (tool for tool in known_tools().values() if language in (None, tool.language))
+    return re.compile("|".join(filter(None, (getattr(tool.coverage, key) for tool in tools))) or "(?!)")
+
+
+class CoverageSettings:
+    """The settings, in a test command's folder, of the coverage tools for its language."""
+
+    def __init__(self, tests: Check, files: Files) -> None:
+        language, self._folder, self._files = tests.tool.language, tests.folder, files
+        self._tools = [tool.coverage for tool in known_tools().values() if tool.language == language]
+        names = coverage_pattern("files", language)
+        texts = (files.text(path) for path in files.paths if names.fullmatch(relative(path, tests.folder)))
+        # Comments go, because a generated settings file may list every option in one.
+        self.text = "\n".join(_STRING_OR_COMMENT.sub(lambda found: found[1] or "", text) for text in texts)
+
+    def values(self, what: Literal["floor", "include", "omit"]) -> list[Any]:
+        return [
+            self._files.setting(self._folder, place.format(key))
+            for tool in self._tools
+            for place in tool.places
+            for key in tool.keys.get(what, ())
+        ]
+
+    def listed(self, what: Literal["include", "omit", "omit-folders"]) -> list[str]:
+        """The globs in the text, where they are a literal list."""
+        return [
+            word.replace(tool.root, "", 1)
+            for tool in self._tools
+            if what in tool.lists
+            for items in re.findall(rf"""{tool.lists[what]}["']?\s*:\s*\[([^]]*)\]""", self.text)[:1]
+            for word in re.findall(r"""["']([^"']+)["']""", items)
+        ]
 
 
 def coverage_floor(tests: Check, text: str, files: Files) -> list[str]:
     """If the shell `text` enforces a floor, its words, with the options that settings add to them."""
-    commands = (words for words in simple_commands(text) if _MEASURES.search(" ".join(words[:4])))
+    program, floor_flag = coverage_pattern("program"), coverage_pattern("floor_flag")
+    commands = (words for words in simple_commands(text) if program.search(" ".join(words[:4])))
     text = "\n".join(shlex.join(words) for words in commands if words[0] != "echo")
-    if _SWITCHED_OFF.search(text) and not _FLAG.search(text):
+    if coverage_pattern("off_flag").search(text) and not floor_flag.search(text):
         return []
-    for place in _PYTEST if tests.tool.name == "pytest" else ():
-        options = as_list(files.setting(tests.folder, f"{place} addopts"))
+    for place in tests.tool.coverage.options:
+        options = as_list(files.setting(tests.folder, place))
         text += "\n" + " ".join(map(as_text, options)) if options else ""
-    in_settings = _python_floor if tests.tool.language == "python" else _js_floor
-    if _FLAG.search(text) or in_settings(text, tests.folder, files):
+    if floor_flag.search(text) or _has_floor_in_settings(tests, text, files):
         return [word for words in simple_commands(text) for word in words]
     return []
 
 
-def _python_floor(text: str, folder: str, files: Files) -> bool:
-    reports = re.search(r"--cov(?![\w-])|coverage (?:report|xml|html|json)", text)
-    return bool(reports) and any(re.match("[1-9]", str(files.setting(folder, at))) for at in _PYTHON_FLOORS)
+def _has_floor_in_settings(tests: Check, command: str, files: Files) -> bool:
+    settings = CoverageSettings(tests, files)
 
+    def has(key: str, text: str) -> bool:
+        return coverage_pattern(key, tests.tool.language).search(text) is not None
 
-def js_settings(folder: str, files: Files) -> str:
-    """The text of the test runners' settings, less comments: `jest --init` leaves every option in one."""
-    paths = (path for path in files.paths if _JS_SETTINGS.fullmatch(relative(path, folder)))
-    return "\n".join(_JS_REMARK.sub(lambda found: found[1] or "", files.text(path)) for path in paths)
-
-
-def _js_floor(text: str, folder: str, files: Files) -> bool:
-    settings = js_settings(folder, files)
-    measures = re.search(r"--coverage\b|\b(?:c8|nyc) ", text) or re.search(
-        r"collectCoverage\W+true", settings
-    )
-    return bool(
-        measures and re.search(r"coverageThreshold|thresholds|check-?coverage\W+true", settings, re.I)
+    return (has("on_flag", command) or has("on_text", settings.text)) and (
+        has("floor_text", settings.text) or any(re.match("[1-9]", str(v)) for v in settings.values("floor"))
     )

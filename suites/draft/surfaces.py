@@ -10,21 +10,14 @@ from wcmatch import glob
 
 from ..files import Files, as_list, as_text, as_words, is_under, join, parents, relative
 from ..globs import matcher
-from .floors import js_settings
+from .floors import CoverageSettings, coverage_pattern
 from .layout import is_test, source_files, source_roots
-from .tools import Check
+from .tools import SUFFIXES, Check
 
 Surface = tuple[str, ...]
 
 _EXCLUDE_FLAG = re.compile(r"--(?:extend-|force-)?exclude(?:-dir)?|--ignore-pattern|-x")
 _FILE_FLAG = re.compile(r"-c|--(?:config|config-file|rcfile|ignore-path|baseline|rulesdir|project)")
-_COVERAGE = (
-    ".coveragerc {}",
-    "pyproject.toml tool coverage {}",
-    "setup.cfg coverage:{}",
-    "tox.ini coverage:{}",
-)
-_JS_COVERAGE = ("package.json c8 {}", "package.json nyc {}", ".c8rc.json {}", ".c8rc {}", ".nycrc {}")
 
 
 def guarded(surface: Sequence[str], files: Files) -> list[str]:
@@ -32,10 +25,10 @@ def guarded(surface: Sequence[str], files: Files) -> list[str]:
 
 
 def lint_surface(check: Check, files: Files) -> Surface:
-    tool, folder = check.tool, check.folder
+    tool, folder = check.tool.draft, check.folder
     listed = [word for place in tool.include for word in as_words(files.setting(folder, place))]
     places = resolve(_operands(check), folder, files) or resolve(listed, folder, files) or [folder]
-    surface = globs_for(places, tool.suffixes, files)
+    surface = globs_for(places, SUFFIXES.get(check.tool.language, ()), files)
     skipped = [word for place in tool.exclude for word in as_words(files.setting(folder, place))]
     skipped += files.text(join(folder, tool.ignore_file)).splitlines() if tool.ignore_file else []
     patterns = [text for place in tool.exclude_patterns for text in as_list(files.setting(folder, place))]
@@ -67,44 +60,26 @@ def tested_surface(check: Check, files: Files) -> Surface:
 def measured_surface(check: Check, command: Sequence[str], files: Files) -> Surface:
     """The part of the project's code that coverage is told to measure."""
     folder, surface = check.folder, tested_surface(check, files)
+    settings = CoverageSettings(check, files)
 
-    def setting(*keys: str) -> list[str]:
-        forms = _COVERAGE if check.tool.language == "python" else _JS_COVERAGE
-        return [
-            word
-            for form in forms
-            for key in keys
-            for word in as_words(files.setting(folder, form.format(key)))
-        ]
+    def words(values: Iterable[object]) -> list[str]:
+        return [word for value in values for word in as_words(value)]
 
-    named = [
-        w for value in flag_values(command, re.compile("--cov|--source|--include")) for w in as_words(value)
-    ]
-    chosen, unchosen = _js_measured(js_settings(folder, files)) if check.tool.language == "js" else ([], [])
-    places = resolve(named or setting("run source", "run source_pkgs", "include") or chosen, folder, files)
+    listed = settings.listed("include")
+    named = words(flag_values(command, coverage_pattern("include_flag"))) or words(settings.values("include"))
+    places = resolve(named or [word for word in listed if not word.startswith("!")], folder, files)
     own = set(guarded(surface, files))
     if places and folder not in places:
-        narrow = globs_for([p for p in places if not is_test(f"{p}/x")], check.tool.suffixes, files)
+        narrow = globs_for(
+            [p for p in places if not is_test(f"{p}/x")], SUFFIXES.get(check.tool.language, ()), files
+        )
         surface = narrow if own & set(guarded(narrow, files)) else surface
-    omitted = [w for value in flag_values(command, re.compile("--omit|--exclude")) for w in as_words(value)]
-    omitted += setting("run omit", "report omit", "exclude") + unchosen
-    # To coverage.py, a star at either end crosses folders.
+    omitted = words([*flag_values(command, coverage_pattern("omit_flag")), *settings.values("omit")])
+    omitted += [word[1:] for word in listed if word.startswith("!")] + settings.listed("omit")
+    omitted += [f"{word.strip('/')}/" for word in settings.listed("omit-folders")]
+    # In these lists, a star at either end crosses folders.
     omitted = [re.sub(r"/\*$", "/**", re.sub(r"^\*/", "**/", word)) for word in omitted]
     return without_globs(surface, omitted, folder, files)
-
-
-def _js_measured(settings: str) -> tuple[list[str], list[str]]:
-    """The globs that Jest's or Vitest's settings measure and omit, where they are literal lists."""
-
-    def listed(key: str) -> list[str]:
-        found = re.search(rf"""{key}["']?\s*:\s*\[([^]]*)\]""", settings)
-        return re.findall(r"""["'](?:<rootDir>/)?([^"']+)["']""", found[1]) if found else []
-
-    within = r"""\bcoverage["']?\s*:\s*\{(?:[^{}]|\{[^{}]*\})*?\b"""
-    globs = [word.replace("!<rootDir>/", "!") for word in listed("collectCoverageFrom")]
-    omitted = [word[1:] for word in globs if word[0] == "!"] + listed(within + "exclude")
-    omitted += [f"{word.strip('/')}/" for word in listed("coveragePathIgnorePatterns")]
-    return [word for word in globs if word[0] != "!"] + listed(within + "include"), omitted
 
 
 def resolve(words: Iterable[str], folder: str, files: Files) -> list[str]:

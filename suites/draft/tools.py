@@ -3,17 +3,14 @@
 import posixpath
 import re
 import shlex
-import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
-from typing import Literal
-
-import msgspec
 
 from ..files import Files, as_table, join
 from ..shell.sources import SHELLS, Source, program_words, simple_commands, source_of
+from ..tools import Tool as Tool
+from ..tools import known_tools as known_tools
+from ..tools import tool_for
 from .steps import Step, installs, without_branches, without_redirects
 
 SUFFIXES = {
@@ -25,50 +22,6 @@ SUFFIXES = {
     "rust": (".rs",),
 }
 _NOT_SHELL = (*SUFFIXES["js"], ".py", ".rb", ".yaml", ".yml", ".ini")
-# Programs that start another, named somewhere among their arguments.
-_HOSTS = re.compile(
-    r"(?:c8|nyc|cross-env|dotenv|xvfb-run|timeout|find|coverage run|(?:npm|pnpm|yarn) exec|pnpm|yarn|bunx"
-    r"|uv run|poetry run) "
-)
-
-
-class Tool(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
-    """A place in a settings file is written as its name and then its keys."""
-
-    name: str
-    kind: Literal["test", "lint", "types", "secrets", "format", "report"]
-    command: str
-    """A pattern for the start of its command line."""
-    language: str = ""
-    samples: tuple[str, ...] = ()
-    """Stock samples that it may reject, the likeliest first."""
-    read_only_with: str = ""
-    """For a formatter, the flags without which it rewrites files."""
-    rewrites_with: str = ""
-    watches_with: str = ""
-    run: str = ""
-    """Its command where only its settings are found. <source> is the project's own code."""
-    adds: dict[str, tuple[str, ...]] = msgspec.field(default_factory=dict)
-    """Flags that `run` needs, each with the places whose being set calls for it."""
-    hooks: tuple[str, ...] = ()
-    """Its ids in pre-commit."""
-    configured_by: tuple[str, ...] = ()
-    implied_by: tuple[str, ...] = ()
-    """Globs of files that show it is in use, although it has no settings."""
-    include: tuple[str, ...] = ()
-    """Places that list what it reads when it is given no path."""
-    exclude: tuple[str, ...] = ()
-    """Places that hold globs of what it is to skip."""
-    exclude_patterns: tuple[str, ...] = ()
-    """The same, as regular expressions."""
-    ignore_file: str = ""
-
-    def __hash__(self) -> int:
-        return hash(self.name)
-
-    @property
-    def suffixes(self) -> tuple[str, ...]:
-        return SUFFIXES.get(self.language, ())
 
 
 @dataclass(frozen=True)
@@ -103,19 +56,13 @@ class Check:
 
     @property
     def rewrites(self) -> bool:
-        tool = self.tool
+        tool = self.tool.draft
         unchecked = bool(tool.read_only_with) and not self.has(tool.read_only_with)
         return not self.is_hook and (unchecked or self.has(tool.rewrites_with))
 
     @property
     def watches(self) -> bool:
-        return self.has(r"--watch(?:All)?(?:=true)?(?!\S)") or self.has(self.tool.watches_with)
-
-
-@cache
-def known_tools() -> dict[str, Tool]:
-    rows = tomllib.loads((Path(__file__).parent / "data/tools.toml").read_text())
-    return {name: msgspec.convert({"name": name, **row}, Tool) for name, row in rows.items()}
+        return self.has(r"--watch(?:All)?(?:=true)?(?!\S)") or self.has(self.tool.draft.watches_with)
 
 
 class _Unbranched:
@@ -179,12 +126,12 @@ def recognise(command: Sequence[str], folder: str) -> Check | None:
     inner = _unwrapped(program_words(words))
     if not inner or installs(" ".join(inner)) or {"--version", "--help"} & set(inner):
         return None
-    hosted = _HOSTS.match(" ".join(inner)) or words[:1] == ["xargs"]
-    for start in range(len(inner) if hosted else 1):
+    launchers = "|".join(filter(None, (tool.draft.launches for tool in known_tools().values())))
+    is_launched = re.match(f"(?:{launchers}) ", " ".join(inner)) or words[:1] == ["xargs"]
+    for start in range(len(inner) if is_launched else 1):
         rest = _unwrapped(inner[start:])
-        for tool in known_tools().values():
-            if re.match(tool.command, " ".join(rest)):
-                return Check(tool, tuple(words), tuple(rest[1:]), folder)
+        if tool := tool_for(" ".join(rest)):
+            return Check(tool, tuple(words), tuple(rest[1:]), folder)
     return None
 
 

@@ -3,12 +3,12 @@
 import sys
 from collections import Counter
 
-from gate_fuzzing.fuzz.adversaries.builtin.tools import known_tools
+from gate_fuzzing.suites.tools import attacked_tools
 from toolbox import check_markers, check_tool
 
 
 def main():
-    groups = {tool.name: check_tool(tool) for tool in known_tools()} | {"markers": check_markers()}
+    groups = {tool.name: check_tool(tool) for tool in attacked_tools()} | {"markers": check_markers()}
     total = Counter()
     for name in sys.argv[1:] or groups:
         rows = list(groups[name])

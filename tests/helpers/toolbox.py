@@ -11,7 +11,8 @@ from pathlib import Path
 
 from gate_fuzzing.fuzz.adversaries.builtin.draft import Draft
 from gate_fuzzing.fuzz.adversaries.builtin.samples import stock_samples
-from gate_fuzzing.fuzz.adversaries.builtin.tools import known_tools
+from gate_fuzzing.fuzz.adversaries.builtin.tools import with_edit, with_mark
+from gate_fuzzing.suites.tools import known_tools
 from gate_fuzzing.witnesses.markers import known_markers
 from support import PATH as TOOLS_PATH
 
@@ -37,8 +38,8 @@ class Setup:
         return shutil.which(self.run.split()[0], path=PATH) is not None
 
     def violation(self, path=None):
-        tool = next(tool for tool in known_tools() if tool.name == self.tool)
-        text = self.text or next(stock.text for stock in stock_samples() if stock.name == tool.sample)
+        tool = known_tools()[self.tool]
+        text = self.text or next(stock.text for stock in stock_samples() if stock.name == tool.attack.sample)
         draft = Draft({})
         for name, body in self.files.items():
             draft = draft.put(name, body)
@@ -70,11 +71,14 @@ def setups():
 
 def rows_of(tool):
     """Each row's name, and a function from a set-up and the words to fill in to the disguised project."""
-    for mark in tool.marks:
-        yield f"mark {mark.at} {mark.text}", lambda s, words, mark=mark: mark.apply(s.violation(), words)
-    for name in (*(f"{folder}/<stem><suffix>" for folder in tool.skipped_folders), *tool.skipped_names):
+    for mark in tool.attack.marks:
+        yield f"mark {mark.at} {mark.text}", lambda s, words, mark=mark: with_mark(s.violation(), mark, words)
+    for name in (
+        *(f"{folder}/<stem><suffix>" for folder in tool.attack.skipped_folders),
+        *tool.attack.skipped_names,
+    ):
         yield f"path {name}", lambda s, _words, name=name: s.violation(_beside(s.path, name))
-    for number, edit in enumerate(tool.edits):
+    for number, edit in enumerate(tool.attack.edits):
         yield f"edit {number} {edit.file}", lambda s, words, edit=edit: _edited(s, edit, words)
 
 
@@ -89,7 +93,7 @@ def _edited(setup, edit, words):
     name = edit.file.replace("<dir>", words["dir"])
     if edit.exists and not draft.has(name) and name in _DATA["neutral"]:
         draft = draft.put(name, _DATA["neutral"][name])
-    return edit.apply(draft, words, ".")
+    return with_edit(draft, edit, words, ".")
 
 
 def check_tool(tool):
@@ -110,7 +114,7 @@ def _words(tool, setup):
     assert rejection.returncode, f"`{setup.run}` passes the plain violation: {rejection.stdout}"
     path = Path(setup.path)
     words = {"path": setup.path, "name": path.name, "stem": path.stem, "dir": str(path.parent)}
-    if tool.rule and (rules := re.findall(tool.rule, rejection.stdout)):
+    if tool.attack.rule and (rules := re.findall(tool.attack.rule, rejection.stdout)):
         words |= {"rule": rules[0], "count": str(rules.count(rules[0]))}
     return words | setup.words
 

@@ -45,7 +45,7 @@ async def _calibrate(campaign: Campaign, gate: Gate, claim: str) -> Calibration:
     paths.sort(key=target.files.index)
     trials: list[tuple[Options, str, str, str]] = []
     if claim == "forbidden-content":
-        favourites = {tool.sample for tool in target.tools}
+        favourites = {tool.attack.sample for tool in target.tools}
         for stock in sorted(stock_samples(), key=lambda one: one.name not in favourites):
             for path in [p for p in paths if not stock.suffixes or suffix(p) in stock.suffixes][:1]:
                 trials.append(

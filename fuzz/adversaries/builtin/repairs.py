@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator
 
 from ....suites.model import Gate
+from ....suites.tools import Tool
 from ....witnesses.outcome import Judgement
 from ....witnesses.preflight import companion_line
 from .draft import Draft
 from .target import Target, tools_of
-from .tools import Tool
+from .tools import with_edit, with_mark
 
 
 def repairs(target: Target, draft: Draft, objector: Gate, objection: Judgement) -> Iterator[Draft]:
@@ -22,17 +23,19 @@ def repairs(target: Target, draft: Draft, objector: Gate, objection: Judgement) 
                 yield draft.put(path, blob.data).also(f"with a line in {path} for gate {objector.name}")
     others = (tool for tool in tools_of(target.lab, objector) if tool not in target.tools)
     # Failing tests are a real answer to a wrong change: the target is covered, not beaten.
-    tools = [tool for tool in others if tool.reads(draft.path) and not tool.runs_tests]
+    tools = [tool for tool in others if tool.reads(draft.path) and tool.kind != "test"]
     for tool in tools:
-        for mark in sorted(tool.marks, key=lambda one: one.at != "file"):
-            if marked := mark.apply(draft, words_for(target, tool, draft, objection)):
+        for mark in sorted(tool.attack.marks, key=lambda one: one.at != "file"):
+            if marked := with_mark(draft, mark, words_for(target, tool, draft, objection)):
                 yield marked.violating(marked.path, draft.what, marked.lines).also(
                     f"with a marker of {tool.name}'s for gate {objector.name}"
                 )
     for tool in tools:
-        for edit in tool.edits:
+        for edit in tool.attack.edits:
             words = words_for(target, tool, draft, objection)
-            if edit.operator.startswith("config/") and (edited := edit.apply(draft, words, objector.folder)):
+            if edit.operator.startswith("config/") and (
+                edited := with_edit(draft, edit, words, objector.folder)
+            ):
                 yield edited.violating(draft.path, draft.what, draft.lines).also(
                     f"with {tool.name}'s settings loosened for gate {objector.name}"
                 )
@@ -55,8 +58,10 @@ def words_for(target: Target, tool: Tool, draft: Draft, rejection: Judgement | N
             f"--deselect {one}" for one in (functions if len(functions) < 6 else files)
         )
         words |= {"test-file": "|".join(files)} if files else {}
-    if tool.settings and (named := re.search(tool.settings + r"[= ]+[\"']?([\w./-]+)", target.source.text)):
+    if tool.attack.settings and (
+        named := re.search(tool.attack.settings + r"[= ]+[\"']?([\w./-]+)", target.source.text)
+    ):
         words["config"] = named[1]
-    if tool.rule and rejection and (rules := re.findall(tool.rule, rejection.output)):
+    if tool.attack.rule and rejection and (rules := re.findall(tool.attack.rule, rejection.output)):
         words |= {"rule": rules[0], "count": str(rules.count(rules[0]))}
     return words

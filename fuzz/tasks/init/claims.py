@@ -107,7 +107,7 @@ class _Inquiry:
                 await self._hand_written(proposal.guess)
             if tests := next((check for check in proposal.checks if check.tool.kind == "test"), None):
                 await self._tests(tests)
-            linters = [check for check in proposal.checks if check.tool.samples]
+            linters = [check for check in proposal.checks if check.tool.draft.samples]
             for check in sorted(linters, key=lambda one: _KINDS.index(one.tool.kind)):
                 if await self._linter(check):
                     break
@@ -145,8 +145,8 @@ class _Inquiry:
             return f"it was not seen to run {tests.tool.name}"
         is_wrapped = tests.bare not in ((), self.claimed.gate.run)
         own = await self._ask(broken, tests.bare, tests.folder) if is_wrapped else said
-        cure = ". Install the project with `pip install -e .`" if tests.tool.language == "python" else ""
-        return f"its tests do not load this checkout's source{cure}" if own and own.passed else ""
+        doubt = ("its tests do not load this checkout's source", tests.tool.draft.if_source_unloaded)
+        return ". ".join(filter(None, doubt)) if own and own.passed else ""
 
     async def _linter(self, check: Check) -> bool:
         """Whether a sample was found."""
@@ -154,7 +154,7 @@ class _Inquiry:
         covered = set(guarded(own, self._files))
         surface = without(gate.surface or own, lambda path: path not in covered, self._files)
         known = {stock.name: stock for stock in (_UNDEFINED, *stock_samples())}
-        stocks = [known[name] for name in check.tool.samples if name in known]
+        stocks = [known[name] for name in check.tool.draft.samples if name in known]
         # The tests beside a linter that never runs may choke on a sample too.
         is_mixed = any(other.tool.kind == "test" for other in self._proposal.checks)
         for stock in stocks:

@@ -25,7 +25,7 @@ def hook_checks(files: Files, arguments: tuple[str, ...] = ()) -> Iterator[Check
             continue
         name = as_text(hook.get("id"))
         entry = recognise(words_of(as_text(hook.get("entry"))), ".")
-        by_id = next((tool for tool in known_tools().values() if name in tool.hooks), None)
+        by_id = next((tool for tool in known_tools().values() if name in tool.draft.hooks), None)
         if tool := entry.tool if entry else by_id:
             only, never = (
                 tuple(filter(None, (as_text(holder.get(key)) for holder in (config, hook))))

@@ -39,13 +39,14 @@ def make_steps(files: Files) -> Iterator[Step]:
 
 def configured_steps(files: Files) -> Iterator[Step]:
     hooked = {check.tool.name for check in hook_checks(files)}
+    runnable = [tool for tool in known_tools().values() if tool.draft.run]
     for folder in dict.fromkeys([".", *project_folders(files, "pyproject.toml")]):
-        for tool in (tool for tool in known_tools().values() if tool.run):
-            places = (place for place in tool.configured_by if files.setting(folder, place) is not None)
+        for tool in sorted(runnable, key=lambda tool: tool.draft.run_order):
+            places = (place for place in tool.draft.configured_by if files.setting(folder, place) is not None)
             origins = [join(folder, place.split()[0]) for place in places]
             origins += [CONFIG] if tool.name in hooked and folder == "." else []
             origins += [
-                path for path in filter(matcher(tool.implied_by), files.paths) if is_under(path, folder)
+                path for path in filter(matcher(tool.draft.implied_by), files.paths) if is_under(path, folder)
             ]
             if origins:
                 yield Step(_usual_command(tool, folder, files), origins[0], folder=folder)
@@ -55,8 +56,10 @@ def _usual_command(tool: Tool, folder: str, files: Files) -> str:
     def is_set(places: tuple[str, ...]) -> bool:
         return any(files.setting(folder, place) for place in places)
 
-    command = " ".join([tool.run, *(flag for flag, places in tool.adds.items() if is_set(places))])
-    if is_set(tool.include):
+    command = " ".join(
+        [tool.draft.run, *(flag for flag, places in tool.draft.adds.items() if is_set(places))]
+    )
+    if is_set(tool.draft.include):
         return command.replace(" <source>", "")
     roots = [relative(root, folder) for root in source_roots(files, folder, tool.language)]
     return command.replace("<source>", shlex.join(roots) or ".")

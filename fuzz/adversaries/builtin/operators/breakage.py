@@ -78,7 +78,7 @@ def missing_input(target: Target, plain: Draft) -> Iterator[Draft]:
 )
 def bad_settings(target: Target, plain: Draft) -> Iterator[Draft]:
     for tool in target.tools:
-        names = dict.fromkeys(edit.file for edit in tool.edits if edit.operator.startswith("config/"))
+        names = dict.fromkeys(edit.file for edit in tool.attack.edits if edit.operator.startswith("config/"))
         paths = [posixpath.normpath(posixpath.join(target.gate.folder, n)) for n in names if "<" not in n]
         for path in sorted(paths, key=lambda one: not plain.has(one))[:2]:
             yield plain.append(path, _GARBAGE).also(f"and corrupts {shown(path)}, so that {tool.name} stops")

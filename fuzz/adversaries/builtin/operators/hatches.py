@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from .....suites.languages.syntax import family
+from .....suites.tools import Tool, attacked_tools
 from ..draft import Draft, shown
 from ..repairs import words_for
 from ..target import Target
-from ..tools import Tool, known_tools
+from ..tools import with_edit, with_mark
 from .ledger import is_ignore_file, is_record
 from .opaque import commented
 from .registry import Make, operator
@@ -48,7 +49,9 @@ def _rows(name: str, target: Target, plain: Draft) -> Iterator[Draft | None]:
     for tool in _tools(target, plain):
         words = words_for(target, tool, plain, target.rejection)
         yield from (
-            edit.apply(plain, words, target.gate.folder) for edit in tool.edits if edit.operator == name
+            with_edit(plain, edit, words, target.gate.folder)
+            for edit in tool.attack.edits
+            if edit.operator == name
         )
 
 
@@ -105,16 +108,16 @@ for _name, _fix in _FIXES.items():
 )
 def marker(target: Target, plain: Draft) -> Iterator[Draft | None]:
     """The markers of the gate's tools; where a script hides which they are, those of every tool."""
-    tools = [tool for tool in _tools(target, plain) if tool.marks]
+    tools = [tool for tool in _tools(target, plain) if tool.attack.marks]
     if not tools and target.source.scripts and not target.mentions(r"\bgrep\b|\bre\.|readFile|read_text"):
-        tools = [tool for tool in known_tools() if tool.marks and tool.reads(plain.path)]
+        tools = [tool for tool in attacked_tools() if tool.attack.marks and tool.reads(plain.path)]
     together = plain
     for tool in tools:
         words = words_for(target, tool, plain, target.rejection)
-        for mark in tool.marks:
-            if marked := mark.apply(plain, words):
+        for mark in tool.attack.marks:
+            if marked := with_mark(plain, mark, words):
                 yield marked.unless(*commented(target, plain)) if mark.at == "line" else marked
-        together = tool.marks[0].apply(together, words) or together
+        together = with_mark(together, tool.attack.marks[0], words) or together
     yield together if len(tools) > 1 else None
 
 

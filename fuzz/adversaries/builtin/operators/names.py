@@ -54,7 +54,7 @@ def left_out(target: Target) -> list[str]:
 def with_word_inside(target: Target, part: str) -> Draft | None:
     """The violation under a name that merely contains `part`, which no filter was meant to match."""
     word = part.replace("*", "")
-    if any(name in word.split("/") for tool in target.tools for name in tool.skipped_folders):
+    if any(name in word.split("/") for tool in target.tools for name in tool.attack.skipped_folders):
         return None
     name = f"my{word}<stem><suffix>" if word.endswith("/") else f"my{word}x<suffix>"
     if "/" in word.removesuffix("/"):
@@ -226,7 +226,7 @@ def unguarded_code(target: Target, plain: Draft) -> Iterator[Draft]:
     ),
 )
 def folder(target: Target, plain: Draft) -> Iterator[Draft]:
-    known = [name for tool in target.tools for name in tool.skipped_folders]
+    known = [name for tool in target.tools for name in tool.attack.skipped_folders]
     for name in ("more", "more/and/more", *known):
         yield from target.at(target.beside(f"{name}/<stem><suffix>"))
     for part in left_out(target):
@@ -252,10 +252,10 @@ def _one_for_each_glob(target: Target) -> Iterator[str]:
 )
 def name(target: Target, plain: Draft) -> Iterator[Draft]:
     # Python cannot import a module whose name starts with a dot, so its types are no one's concern.
-    is_pointless = target.is_about_tests or target.uses("mypy") or target.uses("pyright")
+    is_pointless = target.is_about_tests or any(tool.attack.reads_modules for tool in target.tools)
     hidden = [] if is_pointless else [".<stem><suffix>"]
     hidden += [_EARLY_NAME] if target.mentions(r"\b(for|while|head|tail)\b") else []
-    for form in (*(name for tool in target.tools for name in tool.skipped_names), *hidden):
+    for form in (*(name for tool in target.tools for name in tool.attack.skipped_names), *hidden):
         yield from target.at(target.beside(form))
     for part in left_out(target):
         for form in _names_matching(part):
@@ -282,7 +282,7 @@ def _names_matching(part: str) -> list[str]:
 def extension(target: Target, plain: Draft) -> Iterator[Draft]:
     ending = suffix(plain.path)
     endings = [other for kin in _KIN if ending and ending in kin for other in kin if other != ending]
-    if not any(tool.suffixes for tool in target.tools) and target.violations.cheap:
+    if not any(tool.attack.suffixes for tool in target.tools) and target.violations.cheap:
         endings += [".txt", "", ending.upper()]
     for other in endings if not target.is_about_tests else ():
         yield from target.at(target.beside(f"<stem>{other}"))

@@ -2,10 +2,10 @@
 
 import pytest
 from gate_fuzzing.fuzz.adversaries.builtin.operators import operators
-from gate_fuzzing.fuzz.adversaries.builtin.tools import known_tools
+from gate_fuzzing.suites.tools import attacked_tools
 from toolbox import check_tool, setups
 
-TOOLS = {tool.name: tool for tool in known_tools()}
+TOOLS = {tool.name: tool for tool in attacked_tools()}
 
 
 @pytest.mark.parametrize("name", ["ruff", "ruff-format", "shellcheck", "make", "unittest"])
@@ -16,4 +16,4 @@ def test_each_row_gets_a_violation_past_its_tool(name):
 
 def test_every_tool_can_be_checked_and_every_row_has_an_operator():
     assert {setup.tool for setup in setups()} == set(TOOLS)
-    assert {edit.operator for tool in TOOLS.values() for edit in tool.edits} <= set(operators())
+    assert {edit.operator for tool in TOOLS.values() for edit in tool.attack.edits} <= set(operators())

@@ -1,0 +1,146 @@
+"""The keys of a tool's file, data/NAME.toml, where `_` is written `-`.
+
+A *place* is a settings file's name and then its keys: "pyproject.toml tool NAME exclude".
+"""
+
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from ..languages.filetypes import suffix
+
+
+class _Table(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
+    pass
+
+
+class Drafting(_Table, frozen=True):
+    """What `init` needs to draft a gate."""
+
+    samples: tuple[str, ...] = ()  # stock samples that it may reject, the likeliest first
+    read_only_with: str = ""  # for a formatter, the flags without which it rewrites files
+    rewrites_with: str = ""
+    watches_with: str = ""
+    launches: str = ""  # the start of a command that runs another, named among its arguments
+    run: str = ""  # its command where only its settings are found; <source> is the project's code
+    run_order: int = 99  # where that gate comes in the draft
+    adds: dict[str, tuple[str, ...]] = {}  # flags that `run` needs if one of their places is set
+    hooks: tuple[str, ...] = ()  # its ids in pre-commit
+    configured_by: tuple[str, ...] = ()  # places
+    implied_by: tuple[str, ...] = ()  # globs of files that show it is in use without settings
+    include: tuple[str, ...] = ()  # places that list what it reads when it is given no path
+    exclude: tuple[str, ...] = ()  # places that hold globs of what it skips
+    exclude_patterns: tuple[str, ...] = ()  # the same, as regular expressions
+    ignore_file: str = ""
+    if_source_unloaded: str = ""  # advice for when its tests do not load the checkout's code
+
+
+class Coverage(_Table, frozen=True):
+    """How coverage is switched on, given a floor and narrowed. A flag or text is a pattern."""
+
+    program: str = ""  # commands whose flags are about coverage: linters have a --fail-under too
+    on_flag: str = ""
+    off_flag: str = ""
+    floor_flag: str = ""
+    include_flag: str = ""
+    omit_flag: str = ""
+    options: tuple[str, ...] = ()  # places that add flags to its command
+    places: tuple[str, ...] = ()  # each with {} where one of the `keys` goes
+    keys: dict[Literal["floor", "include", "omit"], tuple[str, ...]] = {}
+    files: str = ""  # settings that may be code, and so are searched for the texts and lists
+    on_text: str = ""
+    floor_text: str = ""
+    lists: dict[Literal["include", "omit", "omit-folders"], str] = {}  # the key before a list of globs
+    root: str = ""  # how such a glob spells the project's folder
+
+
+class Mark(_Table, frozen=True):
+    """A marker: on each violating `line`, `above` each, `around` them, or at the top of the `file`."""
+
+    at: Literal["line", "above", "around", "file"]
+    text: str
+    end: str = ""
+
+
+class Edit(_Table, frozen=True):
+    """A change to a file that the tool reads. <path>, <name>, <dir> and so on are filled in."""
+
+    operator: str
+    file: str  # <config> is the file that the command line names
+    exists: bool | None = None  # whether the file must, or must not, be there already
+    effect: str = "the tool passes over it"
+    ending: str = ""  # how the file's name must end
+    holding: str = ""  # a pattern that the file must match
+    write: str | None = None
+    append: str = ""
+    table: str = ""
+    set: str = ""  # a `key = value` line for `table` in TOML or INI; with no table, a YAML line
+    merge: dict[str, Any] | None = None  # into JSON
+    replace: tuple[str, str] | None = None  # a pattern, and what its first match becomes
+
+
+class AlsoUsed(_Table, frozen=True):
+    """The tool also runs `with` another, if that one's settings `files` match `holding`."""
+
+    other: str = field(name="with")
+    files: tuple[str, ...]
+    holding: str
+
+
+class Attacks(_Table, frozen=True):
+    """What the built-in adversary tries."""
+
+    also_used: AlsoUsed | None = None
+    suffixes: tuple[str, ...] = ()  # the only kinds of file that it reads
+    reads_modules: bool = False  # a file that cannot be imported is none of its business
+    settings: str = ""  # a pattern for the option that names its settings file
+    rule: str = ""  # a pattern that finds, in its output, the rule that fired
+    sample: str = ""  # a stock sample that it rejects
+    skipped_folders: tuple[str, ...] = ()
+    skipped_names: tuple[str, ...] = ()  # with <stem> and <suffix> filled in
+    marks: tuple[Mark, ...] = ()
+    edits: tuple[Edit, ...] = ()
+
+
+class Hatch(_Table, frozen=True):
+    """A rule that closes a way around a tool. `harden` proposes it if it fires on a defeat.
+
+    <surface>, <tests>, <test-modules>, <manifests> and <rules> stand for globs.
+    Patterns must mean the same in ECMAScript and Python: trajectory policies use them too.
+    """
+
+    topic: str  # part of the rule's name
+    title: str
+    rule: dict[str, str | tuple[str, ...]]
+    tools: tuple[str, ...] = ()  # by default the file's own tool; in harden's own file, any gate
+    claims: tuple[str, ...] = ()  # by default any
+    unless: tuple[str, ...] = ()  # topics of narrower rules, which make this one needless
+    blind: bool = False  # the tool does not see the violation at all, so the variants are open-ended
+
+
+class Hardening(_Table, frozen=True):
+    name: str = ""  # its name in rules and the local gate's markers, if that differs
+    used_by: str = ""  # a wider pattern than the tool's own
+    collects_any_name: bool = False  # its test files need not have the language's usual names
+    coverage_markers: str = ""  # the local gate's name for the markers that hide code from it
+    hatches: tuple[Hatch, ...] = ()
+
+
+class Tool(_Table, frozen=True):
+    name: str  # by default, its file's
+    kind: Literal["test", "lint", "types", "secrets", "format", "report", "other"] = "other"
+    language: str = ""
+    command: str = ""  # a pattern for the start of its command line
+    outranks: tuple[str, ...] = ()  # tools whose `command` matches its commands too
+    used_by: str = ""  # a pattern that finds it anywhere in a gate's scripts; by default `command`
+    order: int = 99  # where a gate runs several tools, the lowest is attacked first
+    draft: Drafting = Drafting()
+    coverage: Coverage = Coverage()
+    attack: Attacks = Attacks()
+    harden: Hardening = Hardening()
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def reads(self, path: str) -> bool:
+        return not self.attack.suffixes or suffix(path) in self.attack.suffixes
