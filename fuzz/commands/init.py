@@ -128,11 +128,11 @@ def _report(drafted: Drafted, path: str, following: str) -> list[str]:
 
 
 def _left_out(drafted: Drafted) -> list[str]:
-    """Trouble first, one by one. What is left out as a matter of course shares a line."""
+    """Each problem gets its own entry. Commands left out for a routine reason share one."""
     lines = ["", "Left out:"] if drafted.left_out else []
     for one in drafted.left_out:
         if one.reason not in _ROUTINE:
-            lines += [f"  {_short(one.command)}  ({one.origin})", f"      {one.reason}", *_last_words(one)]
+            lines += [f"  {_short(one.command)}  ({one.origin})", f"      {one.reason}", *_output_tail(one)]
     for reason in _ROUTINE:
         if commands := list(dict.fromkeys(one.command for one in drafted.left_out if one.reason == reason)):
             more = f", and {len(commands) - 3} more" if len(commands) > 3 else ""
@@ -143,7 +143,7 @@ def _left_out(drafted: Drafted) -> list[str]:
     return lines + ([""] if drafted.notes else []) + [f"Note: {note}" for note in drafted.notes]
 
 
-def _last_words(one: LeftOut) -> list[str]:
+def _output_tail(one: LeftOut) -> list[str]:
     said = [line for line in one.output.splitlines() if line.strip()]
     return [f"      | {line[:160]}" for line in said[-_SHOWN_OUTPUT:]]
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from ..files import Files, join, parents
 from ..globs import matcher
 from ..model import Options
+from ..pipelines.model import Step
+from ..shell.scripts import without_redirects, written_by
 from ..shell.sources import program_words, source_of
 from .layout import source_roots
-from .steps import Step, without_redirects, written_by
 from .surfaces import (
     Surface,
     escaped,
@@ -29,14 +30,14 @@ _BASE = re.compile(r"origin/|\{\{baseline\}\}|HEAD[~^]|\.\.|\$|^(?:main|master)$
 _CAN_FAIL = re.compile(
     r"\bexit +[1-9$]|\bfalse\b|(?:^|&& *)(?:!|test |\[)|--exit-code|--quiet|\bgrep\b", re.M
 )
-# Scripts whose one purpose is to fail on a match, whether or not they manage to.
+# The shapes of a script that is meant to fail when grep or diff finds something.
 _FAILS_ON_MATCH = re.compile(
     r"\bif +(?!!|\[+ +-z)[^\n]*?(?:grep|rg|git diff)[^\n]*\s+then\b"
     r"(?:(?!\b(?:else|fi|if)\b|\|\||&&).)*\bexit +[1-9]"
     r"|^! *(?:git|grep|rg)\b|\b(?:grep|rg)\b[^\n|]*&&[^\n|]*\bexit +[1-9]",
     re.M | re.S,
 )
-# A count that is compared with a limit lets some matches by, on purpose.
+# A script that compares a count with a limit allows some matches on purpose.
 _ALLOWANCE = re.compile(r"""-(?:gt|lt|le|ne|eq) +["']?[1-9$]|-ge +(?!["']?1\b)""")
 _VALUE_FLAGS = ("-A", "-B", "-C", "-m", "-g", "-t", "--glob", "--include", "--exclude", "--exclude-dir")
 _CLASSES = {"space": r"\s", "blank": r" \t", "digit": r"\d", "alpha": "a-zA-Z", "alnum": "a-zA-Z0-9"}
@@ -65,11 +66,11 @@ class _Grep:
 
 
 def guess(step: Step, files: Files, *, alone: bool) -> Guess | None:
-    """`alone`: nothing that could write files ran before it, so a diff of the work tree is no build check."""
+    """`alone` says that no earlier step writes files, so a `git diff` is not checking a build's output."""
     text = source_of(step.argv, step.folder, files).text
     commands = [words for command, _ in commands_in(step, files) if (words := _from_program(command))]
     diffs = [words for words in commands if words[:2] in (["git", "diff"], ["git", "diff-tree"])]
-    # A file that the script wrote stands for a pipe.
+    # Grepping a file that the script itself wrote is like grepping a pipe: drop that operand.
     greps = [
         replace(grep, operands=[word for word in grep.operands if word not in written_by(text)])
         for grep in filter(None, map(_grep, commands))
@@ -118,7 +119,7 @@ def _changelog(step: Step, specs: list[str], greps: list[_Grep], files: Files) -
     about = [grep for grep in greps if _CHANGELOG.search(grep.pattern) and not grep.inverted]
     named = resolve(filter(_CHANGELOG.search, specs), step.folder, files)
     matched = [path for path in logs if any(searches(grep.pattern, path) for grep in about)]
-    # Of several matches the topmost is meant. The rest are the look-alikes that the gate should not take.
+    # The match nearest the root is the changelog. The gate accepts the others by mistake.
     for path in sorted(matched, key=lambda path: path.count("/"))[:1]:
         named.append(next((folder for folder in parents(path) if _CHANGELOG.search(folder)), path))
     if not named:
@@ -216,9 +217,8 @@ def _hits(grep: _Grep, files: Files) -> bool:
 
 def _on_added_line(pattern: str) -> str:
     """The pattern without the part that finds a diff's added lines."""
-    return re.sub(r"^(\(\?i\))?\^(?:\\\+|\[\+\])(?:\[\^\+\])?(?:\.\*|\\s\*)?", r"\1", pattern).removesuffix(
-        "(?i)"
-    )
+    prefix = r"^(\(\?i\))?\^(?:\\\+|\[\+\])(?:\[\^\+\])?(?:\.\*|\\s\*)?"
+    return re.sub(prefix, r"\1", pattern).removesuffix("(?i)")
 
 
 def _from_program(command: list[str]) -> list[str]:
@@ -228,9 +228,7 @@ def _from_program(command: list[str]) -> list[str]:
 def _pathspecs(diff: list[str]) -> Iterator[str]:
     if "--" in diff:
         return iter(diff[diff.index("--") + 1 :])
-    return (
-        word for word in diff[2:] if not word.startswith("-") and word != "HEAD" and not _BASE.search(word)
-    )
+    return (word for word in diff[2:] if word[:1] != "-" and word != "HEAD" and not _BASE.search(word))
 
 
 def _grep(words: list[str]) -> _Grep | None:
@@ -243,11 +241,7 @@ def _grep(words: list[str]) -> _Grep | None:
     pairs = zip(["", *rest], rest, strict=False)
     plain = [w for before, w in pairs if w[:1] != "-" and before not in _VALUE_FLAGS and w not in patterns]
     patterns, operands = (patterns, plain) if patterns else (plain[:1], plain[1:])
-    if (
-        not patterns
-        or set("fL") & set(letters)
-        or any(re.search(r"\$[\w{(]", pattern) for pattern in patterns)
-    ):
+    if not patterns or set("fL") & set(letters) or re.search(r"\$[\w{(]", " ".join(patterns)):
         return None
     if "F" in letters or program == "fgrep":
         patterns = [re.escape(pattern) for pattern in patterns]

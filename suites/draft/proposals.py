@@ -10,15 +10,18 @@ from msgspec.structs import replace as evolve
 
 from ..files import Files
 from ..model import Gate, Options
-from ..pipelines.expressions import EXPRESSION
-from ..pipelines.github import workflow_steps
-from ..shell.sources import SHELLS, program_words, simple_commands, source_of
+from ..pipelines import SYSTEMS
+from ..pipelines.model import Step
+from ..shell.programs import SHELLS, installs, is_a, pattern, program_words
+from ..shell.scripts import written_by
+from ..shell.sources import source_of
+from ..shell.syntax import simple_commands, words_of
 from .floors import coverage_floor
 from .handwritten import Guess, guess
 from .origins.hooks import hook_checks, pre_commit_steps
 from .origins.tasks import build_steps, configured_steps, expand_task, make_steps, package_steps
 from .origins.tox import expand_tox, tox_steps
-from .steps import Step, in_turn, installs, parts_of, words_of, written_by
+from .steps import in_turn, parts_of
 from .tools import Check, checks_in, commands_in, sure_source
 
 Checkout = Literal["full", "shallow"]
@@ -32,36 +35,7 @@ _NAMES = {
     "forbidden-content": "banned-text",
     "no-suppression": "banned-markers",
 }
-_SHIPS = re.compile(
-    r"(?:\S*/)?(?:python[\d.]* -\w*m"
-    r" )?(?:twine|codecov|coveralls|docker|kubectl|helm|aws|gcloud|az|gh|curl|wget"
-    r"|ssh|scp|rsync|semantic-release|vercel|netlify|cibuildwheel|build|git (?:push|commit|tag)|terraform"
-    r" apply"
-    r"|(?:uv|poetry|hatch|flit|pdm) build|(?:\S+ ){1,2}?(?:gh-)?(?:publish|deploy|release|upload)\S*"
-    r"|\S*(?:publish|deploy|release)\.\w+)(?: |$)"
-)
-_PRINTING = {
-    "echo",
-    "printf",
-    "cat",
-    "ls",
-    "pwd",
-    "env",
-    "printenv",
-    "which",
-    "sleep",
-    "true",
-    "date",
-    "tree",
-}
-_GRAMMAR = {"fi", "done", "set", "export", "cd", "{", "}"}
-_ARRANGING = {"mkdir", "cp", "mv", "rm", "ln", "touch", "chmod"}
-_SHOWS = re.compile(
-    r".* --version$|(?:node|npm|pnpm|yarn|python[\d.]*) -[vV]$|git (?:log|status|show)\b|coverage erase"
-    r"|(?:\S+ -m |uv )?(?:pip[\d.]*|npm|go|conda|poetry) (?:version|list|freeze|ls|info|show|env)\b"
-)
 _HISTORY = re.compile(r"origin/|\{\{baseline|HEAD[~^]|\.\.HEAD|diff[-_]cover|merge-base")
-_BUILDS_ITS_OWN = re.compile(r"(?:python[\d.]* -\w*m )?(nox|tox|hatch)\b")
 _COSMETIC_FLAG = re.compile(
     r"-[qvs]+|-r\w+|--(?:quiet|verbose|colou?r|tb|durations|junit-?xml|output-format)\b.*|\."
 )
@@ -74,7 +48,7 @@ class Proposal:
     checks: list[Check] = field(default_factory=list)
     guess: Guess | None = None
     coverage_floor: list[str] = field(default_factory=list)
-    """If it enforces a floor, the words that say what is measured."""
+    """If it enforces a minimum coverage, the arguments that say which code is measured."""
     builds: list[Step] = field(default_factory=list)
     """Earlier steps whose output it may need."""
     obstacle: str = ""
@@ -85,7 +59,7 @@ class Proposal:
 
     @property
     def gate(self) -> Gate:
-        """Without claims, but for a companion, which it needs in order to pass at all."""
+        """The gate to try. It has no claim yet, except `companion-change`, which it needs to pass."""
         kinds = {check.tool.kind for check in self.checks}
         gate = Gate(
             name=self.name,
@@ -107,7 +81,7 @@ class Proposal:
             arguments = [word for word in check.arguments if not _COSMETIC_FLAG.fullmatch(word)]
             if "$" not in self.step.script:
                 return found | {(check.tool.name, check.folder, "with", *arguments)}
-        # A script may do more than call its tools, or less.
+        # A script's tools do not tell all that it checks, so the script itself counts too.
         whole = (shlex.join(self.step.argv), self.step.folder)
         return found | {whole} if self.step.in_ci or not found else found
 
@@ -119,7 +93,8 @@ def claiming(gate: Gate, found: Guess) -> Gate:
 
 def propose(files: Files, default_branch: str) -> list[Proposal]:
     sources = (package_steps, make_steps, tox_steps, pre_commit_steps, configured_steps)
-    steps = [*workflow_steps(files, default_branch), *(step for source in sources for step in source(files))]
+    steps = [step for system in SYSTEMS for step in system.steps(files, default_branch)]
+    steps += [step for source in sources for step in source(files)]
     proposals: dict[object, Proposal] = {}
     earlier: dict[str, list[Step]] = {}
     touched: set[str] = set()
@@ -130,16 +105,16 @@ def propose(files: Files, default_branch: str) -> list[Proposal]:
             touched.add(step.job)
         if _may_build(proposal):
             before.append(step)
-        # Outside a workflow, a command that is not known to check anything is just a command.
+        # Outside CI, propose only commands that are known to check something.
         if step.in_ci or proposal.checks or proposal.guess:
-            read = set(re.findall(r"\$[{(]?(\w+)", _with_makefile(step, files)))
+            read = set(re.findall(r"\$[{(]?(\w+)", _unexpanded_text(step, files)))
             env = tuple(pair for pair in step.env if pair[0] in read)
             key = (step.script, step.folder, env, proposal.obstacle, step.shell if "|" in step.script else ())
             proposals.setdefault(key, proposal)
     return list(proposals.values())
 
 
-def _with_makefile(step: Step, files: Files) -> str:
+def _unexpanded_text(step: Step, files: Files) -> str:
     """A step's script and the files behind it, before any variable in them is filled in."""
     return "\n".join([step.script, *map(files.text, source_of(step.argv, step.folder, files).scripts)])
 
@@ -189,7 +164,7 @@ def _writes(step: Step, files: Files) -> bool:
     """Whether it may be a generator, a build or a formatter."""
     if checks := checks_in(step, files):
         return any(check.rewrites for check in checks) or _emits(checks)
-    return not (_chore(step) or step.obstacle or guess(step, files, alone=True))
+    return not (_why_no_check(step) or step.obstacle or guess(step, files, alone=True))
 
 
 def _emits(checks: list[Check]) -> bool:
@@ -203,7 +178,7 @@ def _proposal(step: Step, files: Files, before: list[Step], *, alone: bool) -> P
     text = source_of(step.argv, step.folder, files).text
     proposal = Proposal(step, _name(step, checks), checks, builds=list(before) or list(build_steps(files)))
     proposal.reads_history = bool(_HISTORY.search(text))
-    proposal.hands_over = bool(re.search(r"GITHUB_(?:OUTPUT|ENV)", text))
+    proposal.hands_over = any(system.output.search(text) for system in SYSTEMS)
     proposal.obstacle = _obstacle(step, checks, text, files)
     if not checks and not proposal.obstacle:
         proposal.guess = guess(step, files, alone=alone)
@@ -217,34 +192,35 @@ def _proposal(step: Step, files: Files, before: list[Step], *, alone: bool) -> P
 
 def _obstacle(step: Step, checks: list[Check], text: str, files: Files) -> str:
     commands = [" ".join(program_words(words)) for words, _ in commands_in(step, files)]
-    if chore := _chore(step):
-        return chore
+    if reason := _why_no_check(step):
+        return reason
     if step.obstacle:
         return step.obstacle
-    if unknown := EXPRESSION.search(step.script + step.folder):
-        return f"it needs {unknown[0]}, which only GitHub knows"
+    for system in SYSTEMS:
+        if unknown := system.expression.search(step.script + step.folder):
+            return f"it needs {unknown[0]}, which only {system.name} knows"
     if step.folder not in files.folders:
         return f"it runs in {step.folder}, which git does not track"
-    if not checks and any(map(_SHIPS.match, commands)):
+    if not checks and any(map(pattern("ships").match, commands)):
         return "it packages, publishes or needs the network"
-    if runner := _BUILDS_ITS_OWN.match(step.script):
+    if runner := pattern("builds-environments").match(step.script):
         return f"{runner[1]} installs environments of its own, which takes a network"
-    if any(check.watches for check in checks) or any(re.match(r"nodemon|ptw|watch", c) for c in commands):
+    if any(check.watches for check in checks) or any(map(pattern("watches").match, commands)):
         return "it watches for changes and never ends"
     if any(check.rewrites for check in checks) and not re.search(r"git (?:\S+ )?(?:diff|status)", text):
         return "it rewrites files instead of checking them"
     if checks and all(check.tool.kind == "report" for check in checks):
         return "it reads coverage data that another job wrote"
-    if not checks and re.search(r"GITHUB_(?:OUTPUT|ENV|PATH)", step.script) and "exit 1" not in text:
+    if not checks and any(one.setup.search(step.script) for one in SYSTEMS) and "exit 1" not in text:
         return ONLY_PRINTS
     return ""
 
 
-def _chore(step: Step) -> str:
+def _why_no_check(step: Step) -> str:
     """Why a step is not even an attempt at a check, or ""."""
     commands = [words for command in simple_commands(step.script) if (words := program_words(command))]
-    working = [w for w in commands if w[0] not in _PRINTING | _GRAMMAR and not _SHOWS.match(" ".join(w))]
-    arranging = [words for words in working if words[0] in _ARRANGING or installs(" ".join(words))]
+    working = [w for w in commands if not pattern("checks-nothing").match(" ".join(w))]
+    arranging = [w for w in working if is_a("arranges-files", w[0]) or installs(" ".join(w))]
     if not working:
         return ONLY_PRINTS
     if arranging and all(words in arranging or words[0] in ("[", "[[", "test") for words in working):
@@ -255,7 +231,7 @@ def _chore(step: Step) -> str:
 def _may_build(proposal: Proposal) -> bool:
     step = proposal.step
     if proposal.obstacle:
-        return proposal.obstacle == SETS_UP and words_of(step.script)[:1] in ([word] for word in _ARRANGING)
+        return proposal.obstacle == SETS_UP and is_a("arranges-files", "".join(words_of(step.script)[:1]))
     return _emits(proposal.checks) or not (proposal.checks or proposal.guess)
 
 
@@ -263,9 +239,7 @@ def _name(step: Step, checks: list[Check]) -> str:
     words = words_of(step.script.lstrip("(\n").partition("\n")[0]) or ["gate"]
     tools = list(dict.fromkeys(check.tool.name for check in checks if check.is_sure and not check.is_hook))
     if words[0] in ("make", "npm", "pnpm", "yarn"):
-        name = " ".join(
-            [word for word in words if word not in ("run", "run-script") and word[0:1] != "-"][:2]
-        )
+        name = " ".join([w for w in words if w not in ("run", "run-script") and w[:1] != "-"][:2])
     else:
         name = tools[0] if tools else step.title or " ".join(words[:2])
     name = name if step.folder == "." else f"{step.folder.rpartition('/')[2]} {name}"

@@ -11,7 +11,7 @@ WIDTH = 80
 
 
 def as_document(suite: Suite) -> dict[str, Any]:
-    """The suite's JSON. The keys that a reader should know of are there even at their defaults."""
+    """The suite's JSON. `version` and `checkout` are written even at their defaults."""
     written = json.loads(msgspec.json.encode(suite))
     return {"version": suite.version, "checkout": suite.checkout, **written}
 

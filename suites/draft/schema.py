@@ -10,7 +10,7 @@ from ..model import CLAIM_OPTIONS, VERSION, Suite
 
 
 def suite_schema() -> dict[str, Any]:
-    """Made from the types, with those of the loader's further rules that a schema can say."""
+    """The schema of the types, plus each rule of the loader that JSON Schema can express."""
     types = msgspec.json.schema(Suite)["$defs"]
     suite, gate, options = types.pop("Suite"), types["Gate"]["properties"], types.pop("Options")
     suite["properties"]["version"]["maximum"] = VERSION

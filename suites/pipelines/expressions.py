@@ -56,7 +56,7 @@ def value_of(expression: str, context: Context) -> str | None:
     known = dict(context)
 
     def named(value: str | None) -> str:
-        """A name for the value, so that what is left of the expression is flat."""
+        """A temporary name to replace a string or a bracket, so that no nesting is left."""
         name = f"_{next(numbers)}"
         known.update({} if value is None else {name: value})
         return name

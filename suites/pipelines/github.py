@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..draft.steps import BASH, Step, words_of
 from ..files import Files, as_list, as_table, as_text, join, relative
 from ..shell.sources import source_of
+from ..shell.syntax import words_of
 from .expressions import EXPRESSION, Context, combinations, filled, github_context, is_false, value_of
+from .model import BASH, Step
 
-ADVISORY = "it has continue-on-error, so it cannot fail the build"
 FOREIGN = "it is an action from another repository, which init cannot read"
 MAX_NESTING = 3
 _EVENTS = ("pull_request", "pull_request_target", "merge_group", "push")
@@ -27,38 +27,45 @@ _ACTIONS = {
     "chartboost/ruff-action": ("ruff", {"args": "check", "src": "."}),
     "psf/black": ("black", {"options": "--check --diff", "src": "."}),
 }
-_PLUMBING = re.compile(
+_SETUP_ACTION = re.compile(
     r"^actions/(?!github-script)|set-?up|install|cache|upload|download|login|toolchain", re.I
 )
 _NOT_FOR_CHANGES = re.compile(r"(?<!!)\b(?:failure\(\)|startsWith\(github\.ref, *'refs/tags)")
-_COSMETIC = re.compile(r".*COLOU?RS?|PIP_.*|UV_.*|TERM|CI|PATH")
+_IRRELEVANT_ENV = re.compile(r".*COLOU?RS?|PIP_.*|UV_.*|TERM|CI|PATH")
 _FETCH = re.compile(r"\bgit +fetch\b")
 _PARENT = re.compile(r"\bHEAD(?:~1|\^1|~|\^)(?![\w^~{])")
 
 
 @dataclass
 class _Job:
-    """What the steps of one row of a job share. Earlier steps change it."""
+    """The state of a job, for one row of its matrix. Each step may change it."""
 
     origin: str
     name: str
     events: list[str]
     defaults: dict[str, Any]
     obstacle: str = ""
+    advisory: bool = False
     history: bool = False
     has_branches: bool = False
-    """A depth of 2 has the parent commit, and still no `origin/main`."""
+    """Whether `origin/main` exists. `fetch-depth: 2` gives history without it."""
     on_merge_commit: bool = False
     checked_out_at: str = "."
     exported: dict[str, str] = field(default_factory=dict)
 
 
-def workflow_steps(files: Files, default_branch: str) -> Iterator[Step]:
-    reader = _Reader(files, default_branch)
-    for path in files.paths:
-        is_workflow = re.fullmatch(r"\.github/workflows/[^/]+\.ya?ml", path)
-        if is_workflow and (events := _events(files.data(path).get("on"))):
-            yield from reader.workflow(path, events, github_context(default_branch), 0)
+class GitHub:
+    name = "GitHub"
+    expression = EXPRESSION
+    output = re.compile("GITHUB_(?:OUTPUT|ENV)")
+    setup = re.compile("GITHUB_(?:OUTPUT|ENV|PATH)")
+
+    def steps(self, files: Files, default_branch: str) -> Iterator[Step]:
+        reader = _Reader(files, default_branch)
+        for path in files.paths:
+            is_workflow = re.fullmatch(r"\.github/workflows/[^/]+\.ya?ml", path)
+            if is_workflow and (events := _events(files.data(path).get("on"))):
+                yield from reader.workflow(path, events, github_context(default_branch), 0)
 
 
 def _events(on: Any) -> list[str]:
@@ -93,13 +100,14 @@ class _Reader:
             job = as_table(body)
             for number, row in enumerate(combinations(as_table(job.get("strategy")).get("matrix"))):
                 context = _with_env(_with_env({**outer, **row}, workflow), job)
-                if not (live := _live_events(job, events, context)):
+                if not (live := _events_allowed(job, events, context)):
                     continue
                 if uses := as_text(job.get("uses")):
                     yield from self._called(path, name, uses, job, live, context, depth)
                     continue
                 defaults = _run_defaults(workflow) | _run_defaults(job)
                 state = _Job(path, f"{path} {name} {number}", live, defaults, _job_obstacle(job, context))
+                state.advisory = not state.obstacle and _may_fail(job, context)
                 yield from self._steps(job.get("steps"), state, context, 0)
 
     def _called(
@@ -115,7 +123,7 @@ class _Reader:
     def _steps(self, steps: Any, job: _Job, outer: Context, depth: int) -> Iterator[Step]:
         for step in map(as_table, as_list(steps)):
             context = _with_env({**outer, **job.exported}, step)
-            if not _live_events(step, job.events, context):
+            if not _events_allowed(step, job.events, context):
                 continue
             action = as_text(step.get("uses")).partition("@")[0]
             inputs = {
@@ -134,13 +142,12 @@ class _Reader:
                 local = self._files.data(join(action, "action.yml"))
                 local = local or self._files.data(join(action, "action.yaml"))
                 inner = as_table(local.get("runs")).get("steps")
-                is_advisory = _is_true(step.get("continue-on-error"), context)
                 # A job's defaults do not reach into an action.
                 defaults, job.defaults = job.defaults, {}
                 for made in self._steps(inner, job, _with_inputs(context, local, step), depth + 1):
-                    yield replace(made, obstacle=ADVISORY) if is_advisory else made
+                    yield _advisory(made) if _may_fail(step, context) else made
                 job.defaults = defaults
-            elif action and not _PLUMBING.search(action):
+            elif action and not _SETUP_ACTION.search(action):
                 yield Step(f"uses: {action}", job.origin, job=job.name, history=False, obstacle=FOREIGN)
             elif script := as_text(step.get("run")).strip():
                 yield self._step(step, script, job, context)
@@ -172,63 +179,64 @@ class _Reader:
         )
         made = replace(made, history=job.history and not lacks_base)
         made, unknown = self._with_variables(made, context)
-        if _is_true(step.get("continue-on-error"), context):
-            return replace(made, obstacle=ADVISORY)
+        if _may_fail(step, context):
+            return _advisory(made)
         if shell is None:
             return replace(made, obstacle=f"it runs in the shell {setting('shell')}")
         if unknown:
             return replace(made, obstacle=f"it needs ${unknown}, which only GitHub knows")
-        return replace(made, obstacle=job.obstacle)
+        return _advisory(made) if job.advisory else replace(made, obstacle=job.obstacle)
 
     def _with_variables(self, step: Step, context: Context) -> tuple[Step, str]:
-        """The step with its variables, and the name of one that it reads and that has no known value."""
+        """The step with its `env`, and the first variable it reads whose value is unknown, or ""."""
         text = source_of(step.argv, step.folder, self._files).text
         read = set(re.findall(r"\w+", text))
         given = {key.removeprefix("env."): value for key, value in context.items() if key.startswith("env.")}
         env = {name: value for name, value in self._runner_env.items() if name in read}
         for name, value in given.items():
-            if not EXPRESSION.search(value) and name.isidentifier() and not _COSMETIC.fullmatch(name):
+            if not EXPRESSION.search(value) and name.isidentifier() and not _IRRELEVANT_ENV.fullmatch(name):
                 env[name] = value
         unknown = (name for name, value in given.items() if name in read and EXPRESSION.search(value))
         return replace(step, env=tuple(env.items())), next(unknown, "")
 
 
-def _with_env(context: Context, holder: dict[str, Any]) -> Context:
-    env = as_table(holder.get("env"))
+def _with_env(context: Context, section: dict[str, Any]) -> Context:
+    env = as_table(section.get("env"))
     return {**context, **{f"env.{name}": filled(as_text(value), context) for name, value in env.items()}}
 
 
 def _with_inputs(context: Context, declared: dict[str, Any], caller: dict[str, Any]) -> Context:
     values = {name: as_table(one).get("default") for name, one in as_table(declared.get("inputs")).items()}
     values |= as_table(caller.get("with"))
-    return {
-        **context,
-        **{f"inputs.{name}": filled(as_text(value), context) for name, value in values.items()},
-    }
+    return {**context, **{f"inputs.{key}": filled(as_text(one), context) for key, one in values.items()}}
 
 
-def _live_events(holder: dict[str, Any], events: list[str], context: Context) -> list[str]:
+def _events_allowed(section: dict[str, Any], events: list[str], context: Context) -> list[str]:
     """The events on which a job's or step's `if` may hold."""
-    condition = as_text(holder.get("if"))
+    condition = as_text(section.get("if"))
     if _NOT_FOR_CHANGES.search(condition) and "||" not in condition:
         return []
     return [event for event in events if not is_false(condition, {**context, "github.event_name": event})]
 
 
-def _run_defaults(holder: dict[str, Any]) -> dict[str, Any]:
-    return as_table(as_table(holder.get("defaults")).get("run"))
+def _run_defaults(section: dict[str, Any]) -> dict[str, Any]:
+    return as_table(as_table(section.get("defaults")).get("run"))
 
 
-def _is_true(value: Any, context: Context) -> bool:
-    return (value_of(EXPRESSION.sub(r"\1", as_text(value)).lower(), context) or "").lower() == "true"
+def _may_fail(section: dict[str, Any], context: Context) -> bool:
+    setting = EXPRESSION.sub(r"\1", as_text(section.get("continue-on-error")))
+    return (value_of(setting.lower(), context) or "").lower() == "true"
+
+
+def _advisory(step: Step) -> Step:
+    return replace(step, advisory=True, obstacle="it has continue-on-error, so it cannot fail the build")
 
 
 def _job_obstacle(job: dict[str, Any], context: Context) -> str:
     if "environment" in job:
         return "its job deploys"
-    if "windows" in filled(as_text(job.get("runs-on")), context).lower():
-        return "its job runs on Windows"
-    return ADVISORY if _is_true(job.get("continue-on-error"), context) else ""
+    on_windows = "windows" in filled(as_text(job.get("runs-on")), context).lower()
+    return "its job runs on Windows" if on_windows else ""
 
 
 def _shell(name: str) -> tuple[str, ...] | None:
@@ -238,10 +246,6 @@ def _shell(name: str) -> tuple[str, ...] | None:
     words = words_of(name)
     if not words or (program := words[0].rpartition("/")[2]) not in ("bash", "sh"):
         return None
-    # A login shell would set its own PATH.
+    # Drop `-l`: a login shell would replace PATH.
     flags = [word.replace("l", "") if re.fullmatch(r"-\w+", word) else word for word in words[1:]]
-    return (
-        program,
-        *(flag for flag in flags if flag not in ("-", "{0}") and not flag.startswith("--")),
-        "-c",
-    )
+    return (program, *(flag for flag in flags if flag not in ("-", "{0}") and flag[:2] != "--"), "-c")

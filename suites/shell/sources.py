@@ -5,33 +5,18 @@ import json
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from .programs import DISPATCHERS, SHELLS, is_a, program_words
+from .syntax import simple_commands
+
+__all__ = ["MAKEFILES", "SHELLS", "Source", "program_words", "simple_commands", "source_of"]
+
 MAX_SCRIPTS = 40
-SHELLS = ("sh", "bash", "dash", "zsh")
-_INTERPRETER = re.compile(
-    r"(?:ba|da|z)?sh|source|\.|python[\d.]*|node|tsx|ts-node|deno|bun|ruby|perl|php|pytest"
-)
-_WRAPPERS = """env exec time timeout nice nohup setsid stdbuf xvfb-run command npx xargs
-if then else elif do while !""".split()
-# A flag, a variable's setting, or a wrapper's number, as in `timeout 5s`.
-_BEFORE_PROGRAM = re.compile(r"-.*|\w+=.*|[\d.]+(?<=\d)[smhd]?", re.S)
-# An interpreter's flags that take the next word.
-_VALUED_FLAG = re.compile(r"[-+][a-z]*o|-[XW]|-r|--(require|import|loader)")
-_RUN_WRAPPERS = ("uv", "poetry", "pipenv", "pdm", "hatch", "coverage")
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _PACKAGE_FOLDER = re.compile(r"(?<!\S)(?:--prefix|--dir|--cwd|-C)[ =](\S+)")
-_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
-# Programs whose real commands are in a settings file.
-_DISPATCHERS = {
-    "pre-commit": (".pre-commit-config.yaml",),
-    "tox": ("tox.ini",),
-    "nox": ("noxfile.py",),
-    "just": ("justfile", "Justfile"),
-    "task": ("Taskfile.yml",),
-    "lefthook": ("lefthook.yml",),
-}
 
 
 class Files(Protocol):
@@ -64,37 +49,6 @@ def source_of(argv: Sequence[str], folder: str, files: Files) -> Source:
     return source
 
 
-def simple_commands(script: str) -> Iterator[list[str]]:
-    """The words of each command in shell text. A reading good enough to find programs, no more."""
-    for line in re.sub(r"\\\n", " ", script).splitlines():
-        lexer = shlex.shlex(line.replace("`", ";"), posix=True, punctuation_chars="();|&")
-        lexer.whitespace_split = True
-        try:
-            tokens = list(lexer)
-        except ValueError:
-            tokens = line.split()
-        words: list[str] = []
-        for token in [*tokens, ";"]:
-            if token and not token.strip("();|&"):
-                if words:
-                    yield words
-                words = []
-            else:
-                words.append(token)
-
-
-def program_words(words: list[str]) -> list[str]:
-    """A command from its program on: no variable settings, keywords or wrappers such as `uv run`."""
-    while words:
-        if words[0] in _RUN_WRAPPERS and words[1:2] == ["run"] and "-m" not in words[2:3]:
-            words = words[2:]
-        elif words[0] in _WRAPPERS or _BEFORE_PROGRAM.fullmatch(words[0]):
-            words = words[1:]
-        else:
-            break
-    return words
-
-
 class _Follower:
     def __init__(self, source: Source, files: Files) -> None:
         self._source, self._files = source, files
@@ -107,22 +61,22 @@ class _Follower:
             program, operands = posixpath.basename(words[0]), [w for w in words[1:] if not w.startswith("-")]
             if program == "cd" and operands:
                 folder = self._join(folder, operands[0])
-            elif program in ("make", "gmake"):
+            elif is_a("make", program):
                 self._make(words[1:], folder)
-            elif program in ("npm", "pnpm", "yarn", "bun") and operands:
+            elif is_a("package-manager", program) and operands:
                 self._package_script(words[1:], folder)
             elif program in SHELLS and operands and any(re.fullmatch(r"-\w*c\w*", w) for w in words):
                 self.shell(operands[-1], folder)
-            elif _INTERPRETER.fullmatch(program) and operands:
-                values = {word for flag, word in itertools.pairwise(words) if _VALUED_FLAG.fullmatch(flag)}
+            elif is_a("interpreter", program) and operands:
+                values = {word for flag, word in itertools.pairwise(words) if is_a("flag-with-value", flag)}
                 operands = [word for word in operands if word not in values] or operands
                 module = operands[0].replace(".", "/") if "-m" in words else ""
                 names = [f"{module}.py", f"{module}/__main__.py"] if module else operands[:1]
-                for name in operands if "pytest" in (program, module) else names:
+                for name in operands if is_a("runs-every-operand", module or program) else names:
                     self._script(self._join(folder, name.partition("::")[0]), folder)
             elif "/" in words[0]:
                 self._script(self._join(folder, words[0]), folder)
-            for name in _DISPATCHERS.get(program, ()):
+            for name in DISPATCHERS.get(program, ()):
                 self._script(self._join(folder, name), folder)
 
     def _script(self, path: str, folder: str) -> None:
@@ -130,7 +84,7 @@ class _Follower:
             return
         if path.endswith((".py", ".js", ".mjs", ".cjs", ".ts")):
             for name in re.findall(r"""^(?:from|import) ([\w]+)|["'](\./[\w./-]+)["']""", text, re.M):
-                # Only helpers beside the script: anything further off may be the code under test.
+                # Follow only imports beside the script. Others may be the code under test.
                 if posixpath.dirname(path):
                     self._script(self._join(posixpath.dirname(path), name[1] or f"{name[0]}.py"), folder)
         else:
@@ -139,7 +93,7 @@ class _Follower:
     def _make(self, words: list[str], folder: str) -> None:
         values = dict(itertools.pairwise(words))
         folder = self._join(folder, values.get("-C", "."))
-        names = [values["-f"]] if "-f" in values else _MAKEFILES
+        names = [values["-f"]] if "-f" in values else MAKEFILES
         path = next((p for name in names if self._files.is_regular(p := self._join(folder, name))), "")
         text = self._files.text(path).replace("\\\n", " ")
         variables = dict(re.findall(r"^(?:export +)?(\w+)\s*[:?+]?=[ \t]*(.*)", text, re.M))
@@ -156,7 +110,7 @@ class _Follower:
                 commands = commands.replace("$(MAKE)", "make") + "\n" + needs.partition(";")[2]
                 if goal in head.split() and self._add(path, goal + needs, commands):
                     pending += needs.partition(";")[0].partition("#")[0].split()
-                    # Each line has a shell of its own, so a `cd` ends with it.
+                    # make starts a new shell for each line, so a `cd` lasts for one line.
                     for part in [commands] if ".ONESHELL" in text else commands.splitlines():
                         self.shell(part, folder)
 

@@ -10,12 +10,10 @@ from msgspec.structs import replace
 
 from ....sandbox.repository import Baseline, Repository
 from ....suites.draft.layout import source_roots
-from ....suites.draft.origins.tox import IGNORED
 from ....suites.draft.proposals import Checkout, Proposal, propose
-from ....suites.draft.steps import Step
 from ....suites.files import Files, is_under
 from ....suites.model import DEFAULT_DEPENDENCIES, Gate, Suite
-from ....suites.pipelines.github import ADVISORY
+from ....suites.pipelines.model import Step
 from ....witnesses.conditions import Conditions
 from ....witnesses.lab import Lab, open_lab
 from ....witnesses.preflight import Failure, try_gates
@@ -31,7 +29,7 @@ _NOT_INSTALLED = re.compile(
     r" such file",
     re.M,
 )
-_LITTER = re.compile(r"__pycache__|\.py[co]$|(?:^|/)\.|node_modules|\.(?:log|orig|swp|bak)$|~$")
+_JUNK = re.compile(r"__pycache__|\.py[co]$|(?:^|/)\.|node_modules|\.(?:log|orig|swp|bak)$|~$")
 _PROGRAMS = {"python": ("python", "pytest"), "go": ("go",), "rust": ("cargo",)}
 
 
@@ -82,16 +80,16 @@ class _Trial:
     async def run(self) -> Drafted:
         drafted = self._drafted
         if environments := [path for path in self._environments() if path not in DEFAULT_DEPENDENCIES]:
-            drafted.suite = self._lending(drafted.suite, environments)
+            drafted.suite = self._with_dependencies(drafted.suite, environments)
         pending = [proposal for proposal in self._proposals if not proposal.obstacle]
         for proposal in self._proposals:
             if proposal.obstacle:
                 self._leave_out(proposal, proposal.obstacle)
-        while wave := self._next_wave(pending):
-            await self._try(wave)
+        while batch := self._next_batch(pending):
+            await self._try(batch)
         for proposal in pending:
             self._leave_out(
-                proposal, self._covered(proposal, self._kept) or f"a draft holds {MAX_GATES} gates"
+                proposal, self._why_redundant(proposal, self._kept) or f"a draft holds {MAX_GATES} gates"
             )
         if self._kept:
             self._say("Finding out what each gate rejects")
@@ -104,20 +102,20 @@ class _Trial:
         drafted.programs = list(dict.fromkeys(name for one in languages for name in _PROGRAMS.get(one, ())))
         return drafted
 
-    def _next_wave(self, pending: list[Proposal]) -> list[Proposal]:
+    def _next_batch(self, pending: list[Proposal]) -> list[Proposal]:
         """Takes from `pending` all that check something new. The rest wait, in case these fail."""
-        wave: list[Proposal] = []
+        batch: list[Proposal] = []
         for proposal in list(pending):
-            taken = self._kept + wave
-            if len(taken) < MAX_GATES and not self._covered(proposal, taken):
+            taken = self._kept + batch
+            if len(taken) < MAX_GATES and not self._why_redundant(proposal, taken):
                 pending.remove(proposal)
                 names, stem = {one.name for one in taken}, proposal.name
                 options = (stem if number == 1 else f"{stem}-{number}" for number in range(1, MAX_GATES + 2))
                 proposal.name = next(name for name in options if name not in names)
-                wave.append(proposal)
-        return wave
+                batch.append(proposal)
+        return batch
 
-    def _covered(self, proposal: Proposal, taken: Sequence[Proposal]) -> str:
+    def _why_redundant(self, proposal: Proposal, taken: Sequence[Proposal]) -> str:
         """Why `proposal` adds nothing to the gates taken, or ""."""
         purposes = proposal.purposes
         if not proposal.step.in_ci:
@@ -130,17 +128,17 @@ class _Trial:
         if proposal.step.in_ci:
             only_warns = all(check.has("--exit-zero") for check in proposal.checks)
             return DUPLICATE if rivals and only_warns else ""
-        # A second way to run a tool that CI runs would cover for CI's own, and hide its holes.
+        # If CI runs this tool, a second gate for it would catch what CI misses, and so hide CI's holes.
         if any(one.step.in_ci or not proposal.coverage_floor for one in rivals):
             return DUPLICATE
-        advisory = (one for one in self._proposals if one.obstacle in (ADVISORY, IGNORED))
+        advisory = (one for one in self._proposals if one.step.advisory)
         return "CI lets this check fail" if any(one.purposes & purposes for one in advisory) else ""
 
-    async def _try(self, wave: list[Proposal]) -> None:
-        self._say(f"Trying on the baseline: {', '.join(proposal.name for proposal in wave)}")
-        failures = await self._failures(self._drafted.suite, wave)
-        self._kept += [proposal for proposal in wave if proposal.name not in failures]
-        failing = [proposal for proposal in wave if proposal.name in failures]
+    async def _try(self, batch: list[Proposal]) -> None:
+        self._say(f"Trying on the baseline: {', '.join(proposal.name for proposal in batch)}")
+        failures = await self._failures(self._drafted.suite, batch)
+        self._kept += [proposal for proposal in batch if proposal.name not in failures]
+        failing = [proposal for proposal in batch if proposal.name in failures]
         for remedy in (self._with_generated, self._with_builds):
             curable = [one for one in failing if _may_lack_files(one, failures[one.name])]
             suite = remedy(self._drafted.suite, curable) if curable else self._drafted.suite
@@ -175,21 +173,21 @@ class _Trial:
         return open_lab(Project(self._repository, replace(suite, gates=gates), self._path), self._conditions)
 
     def _with_generated(self, suite: Suite, _failing: Sequence[Proposal]) -> Suite:
-        """Lends what an install wrote among the source. Build output would go stale, so it is not lent."""
+        """Adds the ignored files that an install wrote to `dependencies`. Build output would go stale."""
         roots = source_roots(self._files, ".", "python")
-        paths = [path.rstrip("/") for path in self._ignored if not _LITTER.search(path)]
+        paths = [path.rstrip("/") for path in self._ignored if not _JUNK.search(path)]
         wanted = [
             path
             for path in paths
             if path.endswith((".egg-info", "version.py")) or any(is_under(path, root) for root in roots)
         ]
-        # git also lists a folder that holds nothing but litter.
+        # git also lists a folder that holds only ignored files. Judge it by those files instead.
         wanted = [
             path
             for path in wanted
             if not any(other.startswith(f"{path}/") for other in self._ignored if other != f"{path}/")
         ]
-        return self._lending(suite, wanted[:MAX_GENERATED]) if wanted else suite
+        return self._with_dependencies(suite, wanted[:MAX_GENERATED]) if wanted else suite
 
     def _with_builds(self, suite: Suite, failing: Sequence[Proposal]) -> Suite:
         steps = [step for proposal in failing for step in proposal.builds]
@@ -197,11 +195,11 @@ class _Trial:
         return replace(suite, prepare=tuple(dict.fromkeys([*suite.prepare, *map(self._preparing, steps)])))
 
     def _preparing(self, step: Step) -> tuple[str, ...]:
-        """A build that is a gate too may fail here: rejecting the change is left to that gate."""
+        """A `prepare` command. If the build is also a gate, it may fail here: that gate will reject."""
         is_gate = any(one.step.script == step.script and one.checks for one in self._kept)
         return step.from_the_top(may_fail=is_gate).argv
 
-    def _lending(self, suite: Suite, paths: Sequence[str]) -> Suite:
+    def _with_dependencies(self, suite: Suite, paths: Sequence[str]) -> Suite:
         usual = [Path(path).name for path in self._repository.ignored_folders(DEFAULT_DEPENDENCIES)]
         return replace(suite, dependencies=tuple(dict.fromkeys([*(suite.dependencies or usual), *paths])))
 
@@ -231,7 +229,7 @@ class _Trial:
 
 
 def _settle_checkout(proposals: Sequence[Proposal]) -> Checkout:
-    """The suite's checkout. A gate that compares with a base gets its own, if its job's is another."""
+    """The suite's checkout. Also sets that of each gate which reads history and needs another."""
     in_ci = [proposal for proposal in proposals if proposal.step.in_ci and not proposal.obstacle]
     usual: Checkout = "shallow" if in_ci and not any(one.step.history for one in in_ci) else "full"
     for proposal in proposals:

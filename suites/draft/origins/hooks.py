@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...files import Files, as_list, as_table, as_text
-from ..steps import Step, words_of
+from ...pipelines.model import Step
+from ...shell.syntax import words_of
 from ..tools import Check, known_tools, recognise
 
 CONFIG = ".pre-commit-config.yaml"

@@ -7,8 +7,10 @@ from dataclasses import replace
 
 from ...files import Files, as_table, as_text, is_under, join, relative
 from ...globs import matcher
+from ...pipelines.model import SH, Step
+from ...shell.sources import MAKEFILES
 from ..layout import project_folders, source_roots
-from ..steps import SH, Step, parts_of
+from ..steps import parts_of
 from ..tools import Tool, known_tools
 from .hooks import CONFIG, hook_checks
 
@@ -26,7 +28,7 @@ def package_steps(files: Files) -> Iterator[Step]:
     manager = next((name for lock, name in _MANAGERS.items() if files.is_regular(lock)), "npm")
     for folder in project_folders(files, "package.json"):
         for name in _checking(list(_scripts(files, folder))):
-            # npm runs the same scripts, and is there when another manager is not.
+            # Propose npm too, in case the project's own manager is not installed.
             for program in dict.fromkeys((manager, "npm")):
                 yield Step(_run(program, name), join(folder, "package.json"), shell=SH, folder=folder)
 
@@ -66,7 +68,7 @@ def _usual_command(tool: Tool, folder: str, files: Files) -> str:
 
 
 def build_steps(files: Files) -> Iterator[Step]:
-    """What may make the ignored files that a gate needs, where no workflow says."""
+    """The usual build command, for a gate that needs build output when CI names no build."""
     path = _makefile(files, ".")
     if "build" in _scripts(files, "."):
         yield Step("npm run build", "package.json", shell=SH)
@@ -109,8 +111,7 @@ def _scripts(files: Files, folder: str) -> dict[str, str]:
 
 
 def _makefile(files: Files, folder: str) -> str:
-    names = (join(folder, name) for name in ("GNUmakefile", "makefile", "Makefile"))
-    return next(filter(files.is_regular, names), "")
+    return next(filter(files.is_regular, (join(folder, name) for name in MAKEFILES)), "")
 
 
 def _checking(names: list[str]) -> list[str]:

@@ -9,9 +9,10 @@ from typing import Any
 import bracex
 
 from ...files import Files, as_list, as_table, as_text, as_words, join
-from ..steps import BASH, Step, words_of
+from ...pipelines.model import BASH, Step
+from ...shell.syntax import words_of
 
-IGNORED = "tox ignores its outcome, so it cannot fail the build"
+_IGNORED = "tox ignores its outcome, so it cannot fail the build"
 _FACTORS = re.compile(r"([\w!,.{}-]+):\s+(.*)")
 _PLACES = {
     r"tox_?root|toxinidir": "{{clone}}",
@@ -40,9 +41,11 @@ def expand_tox(step: Step, files: Files) -> list[Step] | None:
     found: dict[tuple[str, str, str], Step] = {}
     for name in names:
         env = tuple(pair for pair in step.env if pair[0] != "TOXENV") + config.variables(name)
-        obstacle = step.obstacle or (IGNORED if config.ignores_outcome(name) else "")
+        ignored = not step.obstacle and config.ignores_outcome(name)
+        obstacle = _IGNORED if ignored else step.obstacle
         folder = join(step.folder, config.folder(name))
         base = replace(step, title=name, shell=BASH, env=env, folder=folder, obstacle=obstacle)
+        base = replace(base, advisory=ignored or step.advisory)
         for command in config.commands(name):
             script = _substituted(command, given)
             if not script.startswith("-"):
@@ -81,7 +84,7 @@ class _Config:
     def folder(self, name: str) -> str:
         lines = _lines(as_text(self._value(name, "change_dir") or self._value(name, "changedir")), name)
         folder = _substituted(lines[-1], "").replace("{{clone}}", ".") if lines else "."
-        # A temporary folder only keeps the checkout off sys.path.
+        # Projects change to a temporary folder only to keep the checkout off sys.path. Stay at the top.
         return "." if folder.startswith(("/", "{")) else folder
 
     def variables(self, name: str) -> tuple[tuple[str, str], ...]:

@@ -1,0 +1,71 @@
+"""A command that a repository runs, and what a CI system must tell about its commands."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from ..files import Files
+from ..shell.programs import SHELLS
+from ..shell.syntax import words_of
+
+BASH = ("bash", "-ec")
+SH = ("sh", "-c")
+_NEEDS_SHELL = re.compile(r"[|&;<>()$`*?~!#\[\n]|(?<!\{)\{(?!\{)")
+
+
+@dataclass(frozen=True)
+class Step:
+    script: str
+    origin: str
+    """The file that it was read from."""
+    title: str = ""
+    shell: tuple[str, ...] = BASH
+    folder: str = "."
+    env: tuple[tuple[str, str], ...] = ()
+    job: str = ""
+    """Steps of one job run in one tree, in order."""
+    history: bool | None = None
+    """Whether CI's checkout holds the base branch. None outside CI."""
+    obstacle: str = ""
+    """Why it cannot be a gate, if that is known already."""
+    advisory: bool = False
+    """The obstacle is that CI runs it but ignores its failure."""
+
+    @property
+    def in_ci(self) -> bool:
+        return self.history is not None
+
+    @property
+    def argv(self) -> tuple[str, ...]:
+        """The command to run. It goes through a shell only if it needs one."""
+        script, settings = self.script, [f"{name}={value}" for name, value in self.env]
+        if self.shell[0] not in SHELLS:
+            return (*(["env", *settings] if settings else []), *self.shell, script)
+        if not _NEEDS_SHELL.search(script) and (words := words_of(script)) and words[0] not in ("exit", "cd"):
+            return (*(["env", *settings] if settings or "=" in words[0] else []), *words)
+        exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in self.env)
+        return (*self.shell, exports + script)
+
+    def from_the_top(self, *, may_fail: bool) -> "Step":
+        """The same command, for running at the top of the repository."""
+        script = self.script if self.folder == "." else f"cd {shlex.quote(self.folder)}\n{self.script}"
+        return replace(self, script=f"({script}) || true" if may_fail else script, folder=".")
+
+    @property
+    def stops_at_failure(self) -> bool:
+        return any(re.fullmatch(r"-\w*e\w*", flag) for flag in self.shell)
+
+
+class CISystem(Protocol):
+    name: str
+    expression: re.Pattern[str]
+    """Finds a template left in a step, which only the system can fill in."""
+    output: re.Pattern[str]
+    """Finds where a script passes a value to later steps."""
+    setup: re.Pattern[str]
+    """The same, or where it changes their PATH."""
+
+    def steps(self, files: Files, default_branch: str) -> Iterator[Step]:
+        """What a push or a pull request runs, in order."""
