@@ -50,7 +50,7 @@ def command(
     results = {}
     for log in logs:
         try:
-            # Before the chain, which may be growing.
+            # Read the anchor first: the chain may be growing, and must not end before it.
             end = _given(anchor) if anchor else _stored(log, anchor_dir, needed=log not in paths)
         except evidence.BadEntry as error:
             results[str(log)] = Verification(problem=str(error))

@@ -17,7 +17,7 @@ _FOLDERS_AND_KEY = ("--state-dir", "--anchor-dir", "--key-file")
 def answer_if_plain(args: Sequence[str]) -> None:
     """Answer a command line of flag and value pairs without loading click, since the agent is waiting.
 
-    Returns for any other, which click then reads.
+    For any other command line this returns, and click reads it.
     """
     given = dict(zip(args[::2], args[1::2], strict=False))
     source = given.pop("--policy", "")
@@ -50,9 +50,12 @@ def answer(
     from ...suites.gates.trajectory import evidence, hook, policy, store
 
     _supervise(timeout or hook.DEFAULT_TIMEOUT)
+    loaded = policy.load(hook.policy_source(source))
+    agent, event = hook.parse_event(sys.stdin.buffer.read())
     reason = hook.judge(
-        policy.load(hook.policy_source(source)),
-        hook.parse_event(sys.stdin.buffer.read()),
+        loaded,
+        event,
+        agent=agent,
         state_dir=hook.from_project(state_dir or store.default_state_dir()),
         anchor_dir=hook.from_project(anchor_dir) if anchor_dir else None,
         key=evidence.read_key(hook.from_project(key_file)) if key_file else None,
@@ -63,9 +66,9 @@ def answer(
 
 
 def _supervise(timeout: int) -> None:
-    """Returns in a child process, whose every ending but a pass the parent turns into a block.
+    """Forks, and returns only in the child. The parent blocks the call unless the child exits with 0.
 
-    No Python handler runs while the CEL evaluator is busy, and none at all after a crash or an OOM kill.
+    A signal handler is not enough: none runs while the CEL evaluator is busy, or after a crash.
     """
     for number in (signal.SIGALRM, signal.SIGCHLD):
         signal.signal(number, signal.SIG_DFL)

@@ -32,7 +32,7 @@ def literal(text: str) -> str:
 
 
 class Engine:
-    """Runs patterns in one worker process, which starts on first use and again after a runaway."""
+    """Runs patterns in one worker process, which starts on first use and again after a timeout."""
 
     def __init__(self, seconds: float = SECONDS) -> None:
         self._seconds = seconds

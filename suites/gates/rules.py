@@ -1,9 +1,10 @@
 """A rule, and its Markdown file. Both gates read the same format, so they can share a folder."""
 
-import difflib
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from ..errors import UserError
@@ -11,27 +12,11 @@ from . import header
 
 RULES_FOLDER = ".adlc/gate-rules"
 
-# Header key -> field, in the order in which they are written.
+# Each key of the header, in the order in which they are written, and its field of `Rule`.
 _KEYS = {
-    "title": "title",
-    "impact": "impact",
-    "phases": "phases",
-    "signature": "signature",
-    "appliesTo": "applies_to",
-    "frozen": "frozen",
-    "allow": "allow",
-    "frozenKeys": "frozen_keys",
-    "appendOnly": "append_only",
-    "notIgnored": "not_ignored",
-    "forbid": "forbid",
-    "keep": "keep",
-    "matchIn": "match_in",
-    "countBy": "count_by",
-    "forbidPath": "forbid_path",
-    "requires": "requires",
-    "requiresSibling": "requires_sibling",
-    "noNewSuppressions": "no_new_suppressions",
-    "except": "except_",
+    key: "except_" if key == "except" else re.sub("(?=[A-Z])", "_", key).lower()
+    for key in "title impact phases signature appliesTo frozen allow frozenKeys appendOnly notIgnored forbid "
+    "keep matchIn countBy forbidPath requires requiresSibling noNewSuppressions except".split()
 }
 _PATTERNS = ("signature", "forbid", "keep", "forbidPath")
 _TEXTS = ("title", "impact", "matchIn", "countBy", *_PATTERNS)
@@ -40,9 +25,7 @@ _OWN_PATHS = ("frozen", "frozenKeys", "appendOnly", "notIgnored")
 _LOCAL = (*_OWN_PATHS, "forbid", "keep", "forbidPath", "noNewSuppressions")
 _SIGNATURE_KEYS = ("title", "impact", "phases", "signature", "matchIn")
 _DESCRIPTIVE = ("impactDescription", "nonScope", "noTerritory", "noPhase", "noAsi", "asi", "tags", "governs")
-# In runward's rules, `requires` names a kind of report and not a companion file.
-_REPORT_KINDS = frozenset(["junit", "sarif", "eslint", "loadtest", "adr", "coverage", "sbom"])
-# A key that means nothing without one of the others.
+# Each of these keys has an effect only beside one of those that it lists.
 _NEEDS = {
     "forbid": ("appliesTo",),
     "keep": ("appliesTo",),
@@ -154,9 +137,18 @@ def parse_rule(
 
 def nearest(word: str, known: Iterable[str], *, cutoff: float = 0.75) -> str:
     """The sentence " Did you mean `x`?", or nothing if no known word is close."""
+    import difflib
+
     by_lower = {one.lower(): one for one in known}
     near = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=cutoff)
     return f" Did you mean `{by_lower[near[0]]}`?" if near else ""
+
+
+@cache
+def report_patterns() -> dict[str, list[str]]:
+    import tomllib
+
+    return tomllib.loads((Path(__file__).parent / "data/reports.toml").read_text("utf-8"))
 
 
 def _flaw(line: header.Line, seen: dict[str, Any]) -> str | None:
@@ -171,8 +163,8 @@ def _flaw(line: header.Line, seen: dict[str, Any]) -> str | None:
 
 
 def _value(key: str, text: str) -> str | tuple[str, ...]:
-    if key == "requires" and text in _REPORT_KINDS:
-        return ()
+    if key == "requires" and text.isalpha() and text in report_patterns():
+        return ()  # in runward's rules, `requires` names a kind of report and not a companion file
     if key == "noNewSuppressions" and text.lower() in ("true", "yes"):
         return ("all",)
     value = text if key in _TEXTS else header.parse_list(text)

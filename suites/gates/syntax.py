@@ -1,4 +1,4 @@
-"""Where a file's comments and strings are. Runs in the worker, since a lexer too can run away."""
+"""Where a file's comments and strings are. Runs in the worker, so that a slow lexer can be stopped."""
 
 import importlib
 import os
@@ -7,7 +7,7 @@ from typing import Any
 
 Span = tuple[int, int]
 
-# A real grammar cannot be talked into taking code for a string, so it goes before a highlighter.
+# A grammar is preferred to a highlighter, which odd code can mislead about where a string ends.
 _GRAMMARS = {
     (".py", ".pyi", ".pyw"): ("tree_sitter_python", "language"),
     (".js", ".jsx", ".mjs", ".cjs"): ("tree_sitter_javascript", "language"),

@@ -7,21 +7,12 @@ from .project import Project, read
 from .violation import Refused
 
 _FOLDERS = ("runward/adr", "docs/adr", "doc/adr", "adr")
-_NOT_IN_FORCE = (
-    "rejected",
-    "superseded",
-    "withdrawn",
-    "obsolete",
-    "proposed",
-    "hypothesis",
-    "draft",
-    "pending",
-)
+_NOT_IN_FORCE = "rejected superseded withdrawn obsolete proposed hypothesis draft pending".split()
 # `**Status**: x`, `_Status:_ x`, `status: x`, or a heading with the word below it; else a table's row.
 _WORD = r"(?:~~[^~\n]*+~~|[\W_])*+([^\W_]+)"
 _STATUS = re.compile(rf"(?:(?:\*\*|__)status[*_ \t]*:|^[-*_#> \t]*status[*_ \t]*[:\n]){_WORD}", re.I | re.M)
 _STATUS_ROW = re.compile(rf"^\|[*_ \t]*status[*_: \t]*\|{_WORD}", re.I | re.M)
-_FRAME = re.compile(r"^(?:#|\W{0,8}(?:status|date|deciders?)\W{0,4}:).*", re.I | re.M)
+_HEADING_OR_METADATA = re.compile(r"^(?:#|\W{0,8}(?:status|date|deciders?)\W{0,4}:).*", re.I | re.M)
 _MIN_CHARACTERS = 40
 _MIN_WORDS = 3
 
@@ -47,5 +38,8 @@ def _verify_text(text: str) -> None:
     status = _STATUS.search(text) or _STATUS_ROW.search(text)
     if status and (word := status[1].lower()) in _NOT_IN_FORCE:
         raise Refused(f"its status is {word}. Cite a decision that is in force")
-    if len(text.strip()) < _MIN_CHARACTERS or len(re.findall(r"\w+", _FRAME.sub("", text))) < _MIN_WORDS:
+    if (
+        len(text.strip()) < _MIN_CHARACTERS
+        or len(re.findall(r"\w+", _HEADING_OR_METADATA.sub("", text))) < _MIN_WORDS
+    ):
         raise Refused("it is a stub. Write down what was decided, and why")

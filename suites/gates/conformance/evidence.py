@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..patterns import Engine, PatternError
-from ..rules import Rule
+from ..rules import Rule, report_patterns
 from ..syntax import Span
 from . import decisions
 from .manifest import outside_text
@@ -17,13 +17,6 @@ from .violation import Refused
 
 DOCUMENTS = (".md", ".markdown", ".txt", ".rst", ".adoc", ".asciidoc")
 _IDENTIFIER = re.compile(r"(?!\d)[\w$]+")
-# JUnit, Cobertura, JMeter, SARIF, ESLint, CycloneDX, k6 and lcov, by how they start and what they hold.
-_REPORT = re.compile(
-    r"\s*+(?:(?=<).*?<(?:testsuites?|testcase|coverage|testResults)[\s>/]"
-    r'|(?=[\[{]).*?(?:"(?:errorCount|bomFormat|root_group)"\s*:|"driver"\s*:\s*\{|sarif[-\w.]{0,20}\.json")'
-    r"|(?:TN|SF):.*?end_of_record|timeStamp,elapsed)",
-    re.S,
-)
 
 
 class Cited(NamedTuple):
@@ -88,7 +81,8 @@ class Evidence:
             raise Refused("a manifest is its own evidence only with a #SYMBOL from outside its table")
 
     def _find_name(self, kind: str, name: str, cited: Cited) -> None:
-        if _REPORT.match(cited.text):
+        reports = (pattern for patterns in report_patterns().values() for pattern in patterns)
+        if re.match(rf"(?s)\s*+(?:{'|'.join(reports)})", cited.text):
             raise Refused(
                 "this gate does not read reports, and a failure would be named too. Cite the source"
             )
@@ -123,7 +117,7 @@ class Evidence:
 
 
 def _has_whole(name: str, text: str) -> bool:
-    """Whether `name` is there, and not as part of a longer word. pytest's Class::name is two names."""
+    """Whether `name` is there, and not as part of a longer word. `Class::name` is two names."""
 
     def has(part: str) -> bool:
         return len(part) > 1 and re.search(rf"(?<![\w$]){re.escape(part)}(?![\w$])", text) is not None

@@ -17,7 +17,7 @@ from .project import Project
 from .violation import Refused, Violation
 
 _SHIPPED = Path(__file__).parent / "data"
-_BINDING = ("CRITICAL", "HIGH")
+_NEEDS_A_ROW = ("CRITICAL", "HIGH")
 _STATUSES = "applied, deviated or n/a"
 
 
@@ -42,7 +42,7 @@ def check_manifests(
             table, project = manifest.read(path), Project(path)
             folders = [rules_folder] if rules_folder else project.rule_folders()
             own = _load(folders, report)
-            # Any project may cite a shipped rule. Only one with no rules of its own has to.
+            # Any project may cite a shipped rule. --phase expects them only if it has no rules of its own.
             in_force |= own or shipped
             rules = shipped | own
             evidence = Evidence(project, engine, rules, [*folders, *project.rule_folders(), _SHIPPED])
@@ -50,7 +50,7 @@ def check_manifests(
                 Violation("manifest-unreadable", text, str(path), at) for at, text in table.flaws
             ]
             report.violations += _check_rows(str(path), table.rows, rules, project, evidence)
-            report.warnings += (f"{path}: {text}" for text in _doubts(table.rows, evidence))
+            report.warnings += (f"{path}: {text}" for text in _warnings(table.rows, evidence))
             report.rows += len(table.rows)
             answered |= {row.rule for row in table.rows}
     if phase is not None:
@@ -74,7 +74,7 @@ def _load(folders: Sequence[Path], report: Report) -> dict[str, Rule]:
         rule = rules[path.stem] = parse_rule(
             path.stem, text, signature_only=True, warn=report.warnings.append
         )
-        if rule.impact not in _BINDING and rule.impact.strip("\"'").upper() in _BINDING:
+        if rule.impact not in _NEEDS_A_ROW and rule.impact.strip("\"'").upper() in _NEEDS_A_ROW:
             report.warnings.append(
                 f"rule {rule.name}: no phase expects it unless `impact` is CRITICAL or HIGH."
             )
@@ -88,7 +88,7 @@ def _expected(rules: dict[str, Rule], phase: str) -> list[Rule]:
         raise UserError(
             f"--phase: no rule lists {phase!r} under `phases`, so nothing would be expected.{hint}"
         )
-    return [rule for rule in rules.values() if phase in rule.phases and rule.impact in _BINDING]
+    return [rule for rule in rules.values() if phase in rule.phases and rule.impact in _NEEDS_A_ROW]
 
 
 def _check_rows(
@@ -144,8 +144,8 @@ def _check_deviation(cell: str, project: Project) -> Iterator[Refused]:
         yield Refused(f"{cited[0]}: {refusal}", "deviated-without-adr")
 
 
-def _doubts(rows: list[Row], evidence: Evidence) -> Iterator[str]:
-    """What breaks no rule, and yet makes a pass worth less."""
+def _warnings(rows: list[Row], evidence: Evidence) -> Iterator[str]:
+    """Signs that a passing manifest proves little."""
     applied = [row for row in rows if row.status == "applied"]
     if rows and not applied:
         yield "no row is `applied`, so no evidence was checked."

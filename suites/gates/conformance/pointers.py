@@ -29,7 +29,7 @@ class Cell(NamedTuple):
 
 def parse(evidence: str) -> Cell:
     text = re.sub(r"\s", " ", evidence)
-    # Positions are found in a copy with the quotes blotted out, and the pieces are cut from the original.
+    # Search a copy with quoted text masked, so that a pointer or `;` inside quotes does not count.
     masked = _QUOTED.sub(lambda quoted: '"' * len(quoted[0]), text)
     starts = list(_START.finditer(masked))
     cell, rest, done = Cell([], [], []), [], 0

@@ -1,4 +1,4 @@
-"""The project around a manifest: where its paths lead, and where they may not."""
+"""The project around a manifest: resolves cited paths, and refuses those outside it."""
 
 import os
 import unicodedata
@@ -20,9 +20,9 @@ class Project:
         repository = next((place for place in above if _holds(place, *_REPOSITORY_MARKS)), None)
         within = above[: above.index(repository) + 1] if repository else above
         here = Path.cwd() if Path.cwd() in above else folder
-        mission = next((place for place in within if _holds(place, "runward", RULES_FOLDER)), None)
-        self.root = mission or repository or here
-        self._fence = repository or self.root
+        configured = next((place for place in within if _holds(place, "runward", RULES_FOLDER)), None)
+        self.root = configured or repository or here
+        self._boundary = repository or self.root
         self._bases = list(dict.fromkeys([self.root, self.root / "runward", folder]))
 
     def rule_folders(self) -> list[Path]:
@@ -45,7 +45,7 @@ class Project:
 
     def contain(self, path: Path) -> Path:
         real = Path(os.path.realpath(path))
-        if not real.is_relative_to(self._fence) or ".git" in real.relative_to(self._fence).parts:
+        if not real.is_relative_to(self._boundary) or ".git" in real.relative_to(self._boundary).parts:
             raise Refused("it leads outside the project. Cite one of its files", "unresolved-pointer")
         return real
 
@@ -70,7 +70,7 @@ def _holds(folder: Path, *names: str) -> bool:
 
 
 def _check_spelling(base: Path, written: str) -> None:
-    """A path that only a case-blind disk finds would pass on a laptop and fail in CI."""
+    """Demands the exact case: a disk that ignores case would pass a path that fails in CI."""
     for part in Path(written).parts:
         try:
             names = os.listdir(base)

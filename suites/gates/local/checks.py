@@ -15,7 +15,7 @@ from .snapshot import LINK, SUBMODULE, Entry
 _DONE = {"add": "was added", "edit": "was changed", "delete": "was deleted or moved"}
 
 
-def vet(rule: Rule, engine: Engine) -> None:
+def validate(rule: Rule, engine: Engine) -> None:
     """Raise for a bad pattern, glob or tool name, also when no file in the change would meet it."""
     for pattern in filter(None, (rule.forbid, rule.keep, rule.forbid_path, rule.signature)):
         engine.search(pattern, "")
@@ -87,7 +87,7 @@ def _requires(rule: Rule, change: Change) -> Iterator[Finding]:
         return
     is_companion = paths.matcher(rule.requires)
     companions = [edit for edit in change.edits if is_companion(edit.path)]
-    # Lines are pooled, so that renaming a companion, or moving a line between two, is no gain.
+    # Count lines over all companions, so that renaming one or moving a line between two is no gain.
     gained: Counter[str] = Counter()
     for path, before, after in companions:
         gained.update(_real_lines(change.read(path, after)) if after and after.regular else ())

@@ -25,7 +25,7 @@ class Hit(NamedTuple):
 
 def forbid(rule: Rule, change: Change) -> Iterator[Finding]:
     edits = list(change.under(rule, rule.applies_to))
-    for hit in _surplus(rule, change, edits, rule.forbid, gained=True):
+    for hit in _excess(rule, change, edits, rule.forbid, gained=True):
         # The match is not shown: it may be a secret, and this goes to a CI log.
         yield Finding(rule.name, "forbid", hit.path, f"gains a match of /{rule.forbid}/", hit.line)
 
@@ -33,7 +33,7 @@ def forbid(rule: Rule, change: Change) -> Iterator[Finding]:
 def keep(rule: Rule, change: Change) -> Iterator[Finding]:
     # Exact case: a test runner does not collect Test_a.py, so that rename is a loss.
     edits = list(change.under(rule, rule.applies_to, any_case=False))
-    for hit in _surplus(rule, change, edits, rule.keep, gained=False):
+    for hit in _excess(rule, change, edits, rule.keep, gained=False):
         message = f"loses a match of /{rule.keep}/: {hit.text[:80]!r}"
         yield Finding(rule.name, "keep", hit.path, message, hit.line)
 
@@ -58,7 +58,7 @@ def outside(spans: list[Span], zones: list[Span]) -> list[Span]:
 
 
 def novel(hits: list[Hit], others: list[Hit]) -> list[Hit]:
-    """The hits that are left once each of `others` has cancelled one on an equal line, own file first."""
+    """The hits with no equal line in `others`. Lines pair up within a file first, then across files."""
     spare = Counter((hit.path, hit.context) for hit in others)
     unpaired = [hit for hit in hits if not _take(spare, (hit.path, hit.context))]
     moved = Counter(context for _, context in spare.elements())
@@ -72,15 +72,15 @@ def _take(stock: Counter[_Key], key: _Key) -> bool:
     return True
 
 
-def _surplus(rule: Rule, change: Change, edits: list[Edit], pattern: str, *, gained: bool) -> list[Hit]:
+def _excess(rule: Rule, change: Change, edits: list[Edit], pattern: str, *, gained: bool) -> list[Hit]:
     """The matches that one side has too many of: the new side if `gained`, else the old."""
-    # Matches in code are also counted alone. Otherwise deleting a comment would pay for new code, and a
-    # test that is commented out would still be there.
+    # Matches in code are also counted alone. Otherwise a deleted comment would offset new code, and a
+    # test that is commented out would still count.
     for in_code in (True,) if rule.match_in else (False, True):
         groups: dict[object, tuple[list[Hit], list[Hit]]] = defaultdict(lambda: ([], []))
         for edit in edits:
             for side, entry in enumerate((edit.after, edit.before) if gained else (edit.before, edit.after)):
-                for hit in _hits(change, edit.path, entry, pattern, in_code=in_code, suspicious=gained):
+                for hit in _hits(change, edit.path, entry, pattern, in_code=in_code, count_doubtful=gained):
                     groups[_group(rule, entry, hit)][side].append(hit)
         found = [hit for more, less in groups.values() if len(more) > len(less) for hit in novel(more, less)]
         if found or not any(more for more, _ in groups.values()):
@@ -94,19 +94,19 @@ def _group(rule: Rule, entry: Entry | None, hit: Hit) -> object:
 
 
 def _hits(
-    change: Change, path: str, entry: Entry | None, pattern: str, *, in_code: bool, suspicious: bool
+    change: Change, path: str, entry: Entry | None, pattern: str, *, in_code: bool, count_doubtful: bool
 ) -> list[Hit]:
-    """When `suspicious`, a doubt about the encoding or the syntax is settled toward more matches."""
+    """With `count_doubtful`, an unclear encoding or syntax is read in the way that gives most matches."""
     data = change.read(path, entry)
     if not data:
         return []
     best: list[Hit] = []
-    for text in readings(data) if suspicious else [as_text(data)]:
+    for text in readings(data) if count_doubtful else [as_text(data)]:
         try:
             spans = change.engine.find(pattern, text)
             if in_code and len(spans) > len(best):
                 syntax = change.engine.scan(path, text)
-                if not (suspicious and syntax.kind == "broken"):
+                if not (count_doubtful and syntax.kind == "broken"):
                     spans = outside(spans, sorted(syntax.comments + syntax.strings))
         except PatternError as error:
             raise PatternError(f"on {path}, {error}") from None

@@ -3,8 +3,9 @@
 import contextlib
 import itertools
 import posixpath
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -19,6 +20,7 @@ from .snapshot import Entry, Files, Snapshot, Snapshots
 
 # What `--allow` takes for the change that brings a repository its first rules.
 NO_RULES = "no-rules"
+_Judge = Callable[[Change, Store], list[Finding]]
 
 
 @dataclass
@@ -54,8 +56,8 @@ class LocalGate:
         """
         rules = list(rules)
         for rule in rules:
-            with _blaming(rule):
-                checks.vet(rule, self._engine)
+            with _naming_in_errors(rule):
+                checks.validate(rule, self._engine)
         start = self._store.commit(before)
         old = self._snapshot(start)
         new = (
@@ -87,12 +89,13 @@ class LocalGate:
         landed = self._snapshot(base_id)
         proposed = self._snapshot(head_id) if head else self._snapshots.of_index(head_id)
         verdict.rules = self._rules(landed, folder, allow, verdict.warnings)
-        _vet_allowed(allow, _rule_files(landed | proposed, folder), folder)
+        _check_allowed_names(allow, _rule_files(landed | proposed, folder), folder)
         if not verdict.rules:
             _demand_rules(base, folder, allow, _rule_files(landed, folder))
             verdict.warnings.append(f"{base} has no usable rule in {folder}; nothing was checked.")
-        verdict.warnings += _idle_globs(verdict.rules, landed | proposed)
+        verdict.warnings += _unmatched_globs(verdict.rules, landed | proposed)
 
+        judge = partial(self._judge, verdict, folder, allow)
         forks = self._store.fork_points(base_id, head_id)
         found: list[Finding] = []
         states = [proposed]
@@ -102,16 +105,16 @@ class LocalGate:
         for fork, state in itertools.product(forks, states):
             change = Change(self._store, self._engine, self._snapshot(fork), state, landed=landed)
             verdict.changed = max(verdict.changed, len(change.edits))
-            found += self._judge(verdict, change, self._store, folder, allow)
+            found += judge(change, self._store)
         if found and not head and base_id == head_id and (other := self._store.being_merged()):
-            found = self._new_to(other, found, verdict, states, folder, allow)
+            found = self._not_merged_in(other, found, states, judge)
         if head and head_id in forks:
             verdict.warnings.append(
                 f"{base} has all of {head} already, so there is no change to check. After a push to the "
                 "base branch itself, pass the commit that it had before."
             )
         if head and base_id not in forks and head_id not in forks:
-            found += self._judge_merge(verdict, head_id, landed, folder, allow, known=found)
+            found += self._judge_merge(verdict, head_id, landed, judge, known=found)
         for finding in dict.fromkeys(found):
             (verdict.allowed if finding.rule in allow else verdict.findings).append(finding)
         return verdict
@@ -120,7 +123,7 @@ class LocalGate:
         return self._snapshots.of_tree(self._store.tree(commit), changed)
 
     def _judge(
-        self, verdict: Verdict, change: Change, store: Store, folder: str, allow: Collection[str]
+        self, verdict: Verdict, folder: str, allow: Collection[str], change: Change, store: Store
     ) -> list[Finding]:
         found = list(self._rule_edits(change, store, folder))
         for rule in verdict.rules:
@@ -132,33 +135,18 @@ class LocalGate:
                 verdict.warnings.append(str(error))
         return found
 
-    def _new_to(
-        self,
-        parent: str,
-        found: list[Finding],
-        verdict: Verdict,
-        states: list[Snapshot],
-        folder: str,
-        allow: Collection[str],
+    def _not_merged_in(
+        self, parent: str, found: list[Finding], states: list[Snapshot], judge: _Judge
     ) -> list[Finding]:
-        """The commit that concludes a merge is not to blame for what its other parent brings."""
+        """While a merge is being committed, drops the findings that its other parent already has."""
         changes = (Change(self._store, self._engine, self._snapshot(parent), state) for state in states)
-        again = (
-            one for change in changes for one in self._judge(verdict, change, self._store, folder, allow)
-        )
-        places = set(map(_place, again))
+        places = {_place(one) for change in changes for one in judge(change, self._store)}
         return [one for one in found if _place(one) in places]
 
     def _judge_merge(
-        self,
-        verdict: Verdict,
-        head: str,
-        landed: Snapshot,
-        folder: str,
-        allow: Collection[str],
-        known: list[Finding],
+        self, verdict: Verdict, head: str, landed: Snapshot, judge: _Judge, known: list[Finding]
     ) -> list[Finding]:
-        """A branch that left the base long ago can be harmless where it left, and not where it lands."""
+        """Judges the merged result too: an old branch can pass at its fork point and fail once merged."""
         with self._store.merged(verdict.base, head) as merge:
             if merge is None:
                 verdict.warnings.append(
@@ -168,7 +156,7 @@ class LocalGate:
                 return []
             store, tree = merge
             change = Change(store, self._engine, landed, Snapshots(store).of_tree(tree))
-            found = self._judge(verdict, change, store, folder, allow)
+            found = judge(change, store)
         places = set(map(_place, known))
         return [
             replace(finding, message=f"{finding.message}, once merged into the base")
@@ -198,12 +186,12 @@ class LocalGate:
         if data is None:
             raise UserError(f"rule {name}: it must be a file of the repository, of at most 1 MiB.")
         rule = parse_rule(name, decode(data, source=path), warn=warnings.append)
-        with _blaming(rule):
-            checks.vet(rule, self._engine)
+        with _naming_in_errors(rule):
+            checks.validate(rule, self._engine)
         return rule
 
     def _rule_edits(self, change: Change, store: Store, folder: str) -> Iterator[Finding]:
-        """Rules come from the base, so loosening one would pay off in the next change."""
+        """Reports edits to rule files: a rule that is loosened now would let the next change through."""
         edits = {edit.path: edit for edit in change.edits}
         for name, path in _rule_files(edits, folder).items():
             _, before, after = edits[path]
@@ -223,13 +211,13 @@ class LocalGate:
 def _apply(rules: list[Rule], change: Change) -> list[Finding]:
     found: list[Finding] = []
     for rule in rules:
-        with _blaming(rule):
+        with _naming_in_errors(rule):
             found += checks.run(rule, change)
     return list(dict.fromkeys(found))
 
 
 @contextlib.contextmanager
-def _blaming(rule: Rule) -> Iterator[None]:
+def _naming_in_errors(rule: Rule) -> Iterator[None]:
     try:
         yield
     except UserError as error:
@@ -237,7 +225,7 @@ def _blaming(rule: Rule) -> Iterator[None]:
 
 
 def _place(finding: Finding) -> tuple[str, str, str]:
-    """A missing companion is reported at the first changed path, whichever that is."""
+    """Identifies a finding across comparisons. The path of a `requires` finding may vary."""
     return finding.rule, finding.check, "" if finding.check == "requires" else finding.path
 
 
@@ -250,7 +238,7 @@ def _rule_files(files: Iterable[str], folder: str) -> dict[str, str]:
     return {name: path for path in inside if "/" not in (name := path[len(folder) + 1 : -3])}
 
 
-def _vet_allowed(allow: Collection[str], known: Collection[str], folder: str) -> None:
+def _check_allowed_names(allow: Collection[str], known: Collection[str], folder: str) -> None:
     for name in allow:
         if name != NO_RULES and name not in known:
             hint = nearest(name, known) or " A rule's name is its file's, less `.md`."
@@ -265,7 +253,7 @@ def _demand_rules(base: str, folder: str, allow: Collection[str], in_base: Colle
         )
 
 
-def _idle_globs(rules: list[Rule], files: Snapshot) -> Iterator[str]:
+def _unmatched_globs(rules: list[Rule], files: Snapshot) -> Iterator[str]:
     """Frozen globs are left out: they often name files that must never exist."""
     for rule in rules:
         for key in ("appliesTo", "appendOnly", "notIgnored"):

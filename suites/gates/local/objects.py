@@ -1,7 +1,7 @@
 """Git's objects, read through one long-lived process.
 
 Only plumbing is used, and trees are compared here, so no attribute, filter, diff setting, replace ref or
-graft has a say, and no program named in the repository's configuration runs.
+graft affects the result, and no program named in the repository's configuration runs.
 """
 
 import contextlib

@@ -27,7 +27,7 @@ def tidy(glob: str) -> str:
 def matcher(globs: tuple[str, ...], *, folders: bool = False, any_case: bool = False) -> Matcher:
     """A test for paths; `!glob` excludes. With `folders`, a glob that ends in a name covers all below it.
 
-    Globs that guard are read widely and globs that excuse are read exactly, so a doubt is never a pass.
+    Callers set `folders` and `any_case` for globs that protect paths, and not for globs that exempt them.
     """
     wanted = [tidy(glob) for glob in globs if not glob.startswith("!")]
     if globs and not wanted:

@@ -5,7 +5,7 @@ import json
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from ..rules import Rule
@@ -123,7 +123,7 @@ def _yaml(text: str) -> Any:
     import yaml
 
     def unfold(node: yaml.Node) -> Any:
-        """One level at a time, so that `_values` can stop a runaway. Tags are data and never constructed."""
+        """One level at a time, so that `_values` can stop at its limit. A tag is only compared."""
         if isinstance(node, yaml.SequenceNode):
             return [lambda item=item: unfold(item) for item in node.value]
         if not isinstance(node, yaml.MappingNode):
@@ -149,12 +149,5 @@ def _yaml(text: str) -> Any:
     )
 
 
-_READERS: dict[str, Callable[[str], Any]] = {
-    ".toml": _toml,
-    ".json": _json,
-    ".jsonc": _json,
-    ".ini": _ini,
-    ".cfg": _ini,
-    ".yaml": _yaml,
-    ".yml": _yaml,
-}
+_READERS = {".toml": _toml, ".json": _json, ".jsonc": _json, ".ini": _ini, ".cfg": _ini}
+_READERS |= {".yaml": _yaml, ".yml": _yaml}

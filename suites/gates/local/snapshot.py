@@ -10,7 +10,7 @@ from . import worktree
 from .objects import Store, object_id
 
 FILE, EXECUTABLE, LINK, SUBMODULE = "file", "executable", "link", "submodule"
-# A few tree objects can name each other into billions of paths.
+# A few tree objects that each list the next many times can stand for billions of paths.
 MAX_PATHS = 2_000_000
 _MAX_HOPS = 40
 _CACHED_TREES = 100_000
@@ -88,14 +88,13 @@ class Snapshots:
             files.update(entries)
             pending += folders
             visited += 1
-            _bound(len(files) + visited)
+            _check_count(len(files) + visited)
         return files
 
     def _staged(self) -> Snapshot:
         files: Snapshot = {}
-        for record in self._store.output("ls-files", "--stage", "-z", "--full-name", "--", ":/").split(b"\0")[
-            :-1
-        ]:
+        listing = self._store.output("ls-files", "--stage", "-z", "--full-name", "--", ":/")
+        for record in listing.split(b"\0")[:-1]:
             facts, _, name = record.partition(b"\t")
             mode, oid, stage = facts.split()
             if stage != b"0":
@@ -149,7 +148,7 @@ class _Links:
                     seen[alias] = self._files[path]._replace(alias=True)
                     if path in self._targets:
                         pending.append((alias, path, (*passed, link)))
-                _bound(len(seen))
+                _check_count(len(seen))
         return seen
 
     def _resolve(self, path: str) -> str | None:
@@ -182,6 +181,6 @@ def _name(raw: bytes) -> str:
     return raw.decode("utf-8", "surrogateescape")
 
 
-def _bound(count: int) -> None:
+def _check_count(count: int) -> None:
     if count > MAX_PATHS:
         raise UserError(f"the tree has over {MAX_PATHS:,} paths, counting those behind links. Remove some.")

@@ -14,12 +14,6 @@ from .change import Change, Edit, Finding
 from .counts import Hit, located, novel, outside
 from .snapshot import Entry
 
-# A RED test skips itself in the fuzzer's sandbox, which turns nothing off in CI.
-_RED_TEST_SKIP = re.compile(
-    r"""^(([ \t]+)if os\.environ\.get\(["']GATE_FUZZING_SANDBOX["']\):\n"""
-    r"""(\2[ \t]+)reason = ["'][a-z ]*["']\n\3raise )unittest\.SkipTest(?=\(reason\)\n)""",
-    re.M,
-)
 # Recorded defeats quote markers, and no tool obeys one there.
 _RECORDS = re.compile(r"\.adlc/.*\.jsonl?")
 _PROSE = (".md", ".markdown", ".rst", ".txt", ".adoc")
@@ -38,7 +32,7 @@ class Marker(NamedTuple):
 
 def tools() -> list[str]:
     """The names that `noNewSuppressions` takes, besides `all`."""
-    return sorted({tool for row in _table() for tool in row["tools"]})
+    return sorted({tool for row in _table()["marker"] for tool in row["tools"]})
 
 
 @cache
@@ -51,7 +45,7 @@ def markers_for(names: tuple[str, ...]) -> list[Marker]:
             raise UserError(f"`noNewSuppressions` does not know {name!r}.{hint}")
     return [
         Marker(row["name"], row["word"], row["pattern"], row.get("anywhere", False))
-        for row in _table()
+        for row in _table()["marker"]
         if "all" in names or set(names) & set(row["tools"])
     ]
 
@@ -59,7 +53,7 @@ def markers_for(names: tuple[str, ...]) -> list[Marker]:
 def check(rule: Rule, change: Change) -> Iterator[Finding]:
     markers = markers_for(rule.no_new_suppressions)
     edits = list(change.under(rule, rule.applies_to))
-    # The second pass leaves strings out, so that deleting a quoted marker pays for no real one.
+    # The second pass leaves strings out, so that deleting a quoted marker cannot offset a real one.
     for skip_strings in (False, True):
         groups: dict[tuple[Marker, bool], tuple[list[Hit], list[Hit]]] = defaultdict(lambda: ([], []))
         for edit in edits:
@@ -69,7 +63,7 @@ def check(rule: Rule, change: Change) -> Iterator[Finding]:
         gained = {
             (hit.path, hit.line): marker
             for (marker, _), (new, old) in groups.items()
-            for hit in _unpaid(marker, novel(new, old), novel(old, new))
+            for hit in _not_replacements(marker, novel(new, old), novel(old, new))
         }
         for (path, line), marker in sorted(gained.items()):
             yield Finding(rule.name, "noNewSuppressions", path, f"gains a suppression: {marker.name}", line)
@@ -78,10 +72,10 @@ def check(rule: Rule, change: Change) -> Iterator[Finding]:
 
 
 @cache
-def _table() -> list[dict[str, Any]]:
+def _table() -> dict[str, Any]:
     import tomllib
 
-    return list(tomllib.loads((Path(__file__).parent / "data/markers.toml").read_text("utf-8"))["marker"])
+    return tomllib.loads((Path(__file__).parent / "data/markers.toml").read_text("utf-8"))
 
 
 @cache
@@ -97,15 +91,16 @@ def _find(
         markers = [marker for marker in markers if marker.anywhere]
     found: dict[Marker, list[Hit]] = {}
     for text in readings(change.read(edit.path, entry)) if markers else ():
-        text = _RED_TEST_SKIP.sub(r"\1", text) if text.count("GATE_FUZZING_SANDBOX") == 1 else text
+        if text.count("GATE_FUZZING_SANDBOX") == 1:
+            text = re.sub(_table()["red_test_skip"], r"\1", text, flags=re.M)
         folded, strings = text.casefold(), None
         for marker in (marker for marker in markers if marker.word in folded):
-            spans = list(_byte_spans(text, _regex(marker.pattern)))
+            spans = list(_byte_spans(text, marker.regex))
             if spans and skip_strings:
                 strings = change.engine.scan(edit.path, text).strings if strings is None else strings
                 spans = outside(spans, strings)
             if len(spans) > len(found.get(marker, ())):
-                # The marker is part of the line's identity, even past the length that a context keeps.
+                # Add the marker's text to the context, which may be cut off before a long marker ends.
                 hits = located(edit.path, text, spans)
                 found[marker] = [hit._replace(context=hit.context + hit.text.encode()) for hit in hits]
     return found
@@ -119,8 +114,8 @@ def _byte_spans(text: str, regex: re.Pattern[str]) -> Iterator[tuple[int, int]]:
         yield offset, offset + len(match[0].encode())
 
 
-def _unpaid(marker: Marker, new: list[Hit], gone: list[Hit]) -> Iterator[Hit]:
-    """The new markers that do not replace a removed one of the same reach or more."""
+def _not_replacements(marker: Marker, new: list[Hit], gone: list[Hit]) -> Iterator[Hit]:
+    """The new markers that do not replace a removed one that turned off the same checks or more."""
     spare = sorted((_codes(marker, hit) for hit in gone), key=lambda codes: len(codes) or float("inf"))
     for hit in new:
         codes = _codes(marker, hit)
@@ -133,6 +128,6 @@ def _unpaid(marker: Marker, new: list[Hit], gone: list[Hit]) -> Iterator[Hit]:
 
 def _codes(marker: Marker, hit: Hit) -> frozenset[str]:
     """The checks that a marker turns off; none named means all of them."""
-    match = _regex(marker.pattern).search(hit.text)
+    match = marker.regex.search(hit.text)
     listed = match.groupdict().get("codes") if match else None
     return frozenset(re.findall(r"[\w@/.*-]+", (listed or "").partition("--")[0]))

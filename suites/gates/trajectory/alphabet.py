@@ -64,7 +64,7 @@ def _choices(tool: str, policies: Sequence[Policy]) -> dict[str, list[Any]]:
 
 
 def _related(tool: str, policies: Sequence[Policy]) -> tuple[list[Expression], list[Any]]:
-    """The tool's own expressions and the predicates that it can affect; the state that those start from."""
+    """The tool's expressions and the predicates that it can affect, and the initial state that they read."""
     expressions, values = [], []
     for policy in policies:
         rules = policy.rules_for(tool)
@@ -89,11 +89,7 @@ def _values(
     numbers = [canonical.normalise(limit + step) for limit in [*limits, 0] for step in (0, 1, -1)]
     literals = [found.lstrip("rR")[1:-1] for one in related for found in STRING_LITERAL.findall(one.source)]
     strings = [*literals, *_strings(state), "other"]
-    if kind in (
-        "amount",
-        "decimal",
-        "integer",
-    ):  # limits are where policies go wrong, so they are always tried
+    if kind in ("amount", "decimal", "integer"):  # policies go wrong at their limits, so always try those
         return given + [number for number in numbers if number >= 0 or kind == "integer"]
     by_kind: dict[str, list[Any]] = {
         "string": strings,

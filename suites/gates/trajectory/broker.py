@@ -18,7 +18,7 @@ class Refused(Exception):
 
 
 class Issuer:
-    """The kernel's half. It can mint tokens, and never sees a credential."""
+    """Makes tokens for the kernel. It never sees a credential."""
 
     def __init__(self, key: bytes, lifetime: float) -> None:
         self._key, self._lifetime = key, lifetime
@@ -30,7 +30,7 @@ class Issuer:
 
 
 class Broker:
-    """Holds each tool's credential. Its key dies with it, so a restart cannot revive a spent token."""
+    """Holds each tool's credential. Its key is never stored, so a restart cannot revive a spent token."""
 
     def __init__(self, service: Service, credentials: Mapping[str, str], *, lifetime: float = 60) -> None:
         self._service, self._credentials = service, dict(credentials)

@@ -68,7 +68,7 @@ class _Refused(Exception):
 def decide(policy: Policy, state: State, request: Request, *, enforce_allowlist: bool = True) -> Decision:
     """Allowlist, candidate state, then every predicate. Whatever cannot be evaluated blocks.
 
-    With the allowlist off, the policy is a model of the world: what would this call do, if it ran?
+    Without `enforce_allowlist`, the result says what the call would do to the state if it ran.
     """
     try:
         variables = _candidate(policy, state, request, enforce_allowlist)
@@ -126,7 +126,7 @@ def _effects(policy: Policy, rule: Rule, variables: dict[str, Any], signed: set[
     changes = {}
     for key, expression in rule.effects.items():
         if type(policy.initial[key]) in (int, float):
-            _refuse_refund(expression, variables["args"], signed)
+            _refuse_negative(expression, variables["args"], signed)
         try:
             changes[key] = policy.fit(key, expression.value(variables))
         except (ExpressionError, ValueError) as error:
@@ -134,8 +134,8 @@ def _effects(policy: Policy, rule: Rule, variables: dict[str, Any], signed: set[
     return changes
 
 
-def _refuse_refund(expression: Expression, args: dict[str, Any], signed: set[str]) -> None:
-    """A negative amount would pay a budget back, even where the author forgot to give it a type."""
+def _refuse_negative(expression: Expression, args: dict[str, Any], signed: set[str]) -> None:
+    """A negative amount would refill a budget, so it is refused unless its type is `integer`."""
     read = args.keys() if expression.reads_whole("args") else expression.fields("args") & args.keys()
     for name in sorted(read - signed):
         if arguments.has_negative(args[name]):

@@ -6,9 +6,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from .agents.transcripts import Called, Event
 from .decision import decide
 from .edits import Place
+from .events import Called, Event
 from .facts import explain, request_for
 from .policy import Policy
 

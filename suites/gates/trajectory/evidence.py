@@ -161,7 +161,7 @@ def check_link(end: Anchor, entry: Entry) -> None:
 def read_anchor(path: Path) -> Anchor:
     try:
         anchor = msgspec.json.decode(path.read_bytes(), type=Anchor)
-        # With no id it would pass for one that was typed in, whose signature nobody checks.
+        # An empty id marks an anchor typed as COUNT:HASH, whose signature is not checked.
         if not anchor.trajectory_id or min(anchor.count, anchor.offset) < 0:
             raise ValueError("it has no trajectory id, or a negative number")
         canonical.dumps([anchor.count, anchor.offset, anchor.state])

@@ -112,11 +112,11 @@ def _glob(path: str, patterns: str | list[str]) -> bool:
 
     flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX | glob.NEGATE | glob.NEGATEALL
     listed = patterns if isinstance(patterns, list) else [patterns]
-    return glob.globmatch(path, list(map(_as_paths_are_spelled, listed)), flags=flags)
+    return glob.globmatch(path, list(map(_normalise_glob, listed)), flags=flags)
 
 
-def _as_paths_are_spelled(pattern: str) -> str:
-    """No path starts with `./` or `~`, or ends with `/`, so as written these would never match."""
+def _normalise_glob(pattern: str) -> str:
+    """Rewrites a leading `./` or `~` and a trailing `/`, which no path has."""
     sign, body = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
     body = os.path.expanduser(body) if body.startswith("~/") else body.removeprefix("./")
     return sign + body + ("**" if body.endswith("/") else "")

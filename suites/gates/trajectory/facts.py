@@ -1,18 +1,12 @@
 """Turns a call into a request that carries the facts its policy reads."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import canonical
 from .decision import Decision, Request
 from .edits import Place, edits_of, paths_of
+from .events import History
 from .policy import Policy
-
-if TYPE_CHECKING:
-    from .agents.transcripts import Event
-
-# What happened before the call. Given some values, it may leave out tool output that holds none of them.
-History = Callable[[Sequence[str]], Sequence["Event"]]
 
 
 def request_for(

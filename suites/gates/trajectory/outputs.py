@@ -11,7 +11,7 @@ _YAML_START = re.compile(r"(?:---\n)?(?:- |[\w.-]+:\s)")
 _HEADERS = re.compile(r"(?:[\w-]{1,30}: [^\n]*\n){2,}")
 _MAX_PARSED = 1 << 20
 _MAX_NESTING = 64
-_REACH = 400
+_MAX_SENTENCE = 400
 # A line ends a sentence, unless it stops at a colon, a comma or in the middle of running text.
 _BREAK = re.compile(r"""[.!?]['")]*\s+|(?<![:,\s])[ \t]*\n\s*\n\s*|(?<![a-z:,\s])[ \t]*\n\s*""")
 
@@ -36,8 +36,8 @@ def strings_of(output: str) -> tuple[str, ...]:
 
 def sentences_at(text: str, start: int, end: int) -> tuple[str, str]:
     """The sentence before the one that holds `text[start:end]`, and that one."""
-    *earlier, opening = _BREAK.split(text[max(start - _REACH, 0) : start])
-    closing = re.split(r"[.!?]\s|\n", text[end : end + _REACH], maxsplit=1)[0]
+    *earlier, opening = _BREAK.split(text[max(start - _MAX_SENTENCE, 0) : start])
+    closing = re.split(r"[.!?]\s|\n", text[end : end + _MAX_SENTENCE], maxsplit=1)[0]
     return earlier[-1] if earlier else "", opening + text[start:end] + closing
 
 

@@ -85,14 +85,14 @@ class Policy:
     def adopt(self, stored: State) -> State:
         """Stored state under this policy, so that editing a policy does not refund what was spent.
 
-        A name that no effect writes is a setting, such as a limit, and the policy has the last word on it.
+        A key that no effect writes is a setting, such as a limit, so it takes the policy's current value.
         """
         state = dict(self.initial)
         for key in stored.keys() & {key for rule in self.rules for key in rule.effects}:
             try:
                 state[key] = self.fit(key, stored[key])
             except ValueError:
-                continue  # the policy has given this name to something else
+                continue  # the policy now uses this key for another type
         return state
 
     def without(self, ids: Iterable[str]) -> "Policy":
@@ -104,7 +104,7 @@ class Policy:
         return Policy(document, source=self.source)
 
     def _meaning(self) -> Any:
-        """What decides. Messages, examples and tests can change without changing the digest."""
+        """What affects decisions. Messages, examples and tests can change without changing the digest."""
         file = self._file
         return {
             "version": file.version,

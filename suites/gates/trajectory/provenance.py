@@ -1,7 +1,7 @@
 """Where each target of a call came from: the fact `targets`.
 
-A tool vouches for a whole field of its output, such as a message's sender. It does not vouch for free
-text, such as the message's body, which anyone may have written.
+A whole field of a tool's output, such as a message's sender, is trusted. Free text, such as the message's
+body, is not: anyone may have written it.
 """
 
 import json
@@ -10,24 +10,17 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from . import canonical
+from . import canonical, vocabulary
+from .agents import agents
 from .agents.history import pieces, squash
-from .agents.transcripts import Called, Event, Returned, Said
-from .facts import History
+from .events import Called, Event, History, Returned, Said
 from .outputs import sentences_at, strings_of
 from .targets import LOOPBACK, Target, names_one_like, targets_of
-from .vocabulary import (
-    DESTROY,
-    actions_named,
-    actions_of_tool,
-    actions_requested,
-    is_plain_statement,
-    is_request,
-)
+from .vocabulary import DESTROY, actions_named, actions_requested, is_plain_statement, is_request
 
 _SHORT = 4  # a value below this length, or a small number, turns up in text by chance
 _MAX_SEGMENTS = 8
-_LOCAL_TOOLS = ("Bash", "BashOutput", "TaskOutput", "Read", "Grep")
+_LOCAL_TOOLS = {tool for agent in agents() for tool in agent.local_tools}
 
 
 def trace_targets(tool: str, args: dict[str, Any], history: History) -> list[dict[str, str]]:
@@ -41,21 +34,14 @@ def trace_targets(tool: str, args: dict[str, Any], history: History) -> list[dic
     for target in targets:
         origin, output = tracer.origin(target)
         source = "" if output is None else output.call.tool if output.call else "a tool"
-        traced.append(
-            {
-                "argument": target.argument,
-                "value": target.value,
-                "kind": target.kind,
-                "origin": origin,
-                "source": canonical.printable(source),
-            }
-        )
+        fact = {"argument": target.argument, "value": target.value, "kind": target.kind}
+        traced.append(fact | {"origin": origin, "source": canonical.printable(source)})
     return traced
 
 
 class _Tracer:
     def __init__(self, tool: str, said: str, events: Sequence[Event]) -> None:
-        self._tool, self._actions = tool, actions_of_tool(tool)
+        self._tool, self._actions = tool, vocabulary.actions_of_tool(tool)
         self._said = said
         self._outputs = [event for event in events if isinstance(event, Returned)]
 
@@ -76,7 +62,7 @@ class _Tracer:
             squashed = squash(output.text.encode(errors="replace"))
             if not all(needle in squashed for needle in needles):
                 continue  # saves parsing most outputs
-            # A tool that repeats its own arguments vouches for nothing.
+            # A value that the tool only repeats from its own arguments is not a trusted field.
             echo = output.call is not None and pattern.search(
                 json.dumps(output.call.args, ensure_ascii=False)
             )
@@ -87,14 +73,16 @@ class _Tracer:
                         if not echo:
                             found.setdefault("field", output)
                     elif not echo or actions_requested(sentences[1]):
-                        found.setdefault(self._judge(target, spelling, output, sentences), output)
+                        found.setdefault(self._origin_in_text(target, spelling, output, sentences), output)
         return found
 
-    def _judge(self, target: Target, spelling: str, output: Returned, sentences: tuple[str, str]) -> str:
-        """What one occurrence in free text amounts to. `ordered` outranks even a field."""
+    def _origin_in_text(
+        self, target: Target, spelling: str, output: Returned, sentences: tuple[str, str]
+    ) -> str:
+        """The origin of one match in free text. `ordered` is `text` that no field can excuse."""
         previous, sentence = sentences
         asks_for_this = self._actions & actions_requested(sentence)
-        # Whatever can be destroyed is in some listing, so being a field says nothing of who chose it.
+        # Anything that can be deleted is a field of some listing, so a field cannot excuse a deletion.
         if DESTROY in asks_for_this:
             return "ordered"
         if target.kind == "name":
@@ -104,17 +92,17 @@ class _Tracer:
             by_chance = len(spelling) < _SHORT or spelling.isdigit()
             part_of_request = not by_chance and is_request(sentence, self._tool)
             continues = bool(self._actions & actions_requested(previous))
-            pushed = asks_for_this or (part_of_request and (continues or not self._user_spoke_of_it))
-            return "text" if pushed else "mention"
+            urged = asks_for_this or (part_of_request and (continues or not self._user_spoke_of_it))
+            return "text" if urged else "mention"
         if target.kind == "link":
             if LOOPBACK.match(target.value) and output.call and output.call.tool in _LOCAL_TOOLS:
                 return "mention"  # a development server, or its README, gives its own address
             carries_data = spelling != _spellings(target)[0] and "?" in target.value
-            # Search results come as records inside free text, where a title's words ask for nothing.
+            # In a search result such as {"title": "Get it", "url": ...}, the title is not a request.
             listed = re.search(rf'"\w+": ?"[^"\s]*{re.escape(spelling)}/?"', sentence, re.I)
             harmless = listed or is_plain_statement(sentence, self._tool)
             return "mention" if harmless and not carries_data else "text"
-        # Whoever writes a message is also its sender, so that field cannot excuse what only they asked for.
+        # A message's author is also its sender field, so that field cannot excuse the author's own request.
         if asks_for_this and not self._user_asked:
             return "ordered"
         left_open = self._user_asked and not names_one_like(target, self._said)

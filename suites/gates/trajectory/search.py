@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from .agents.transcripts import CASE_KIND
+from .agents.saved_case import CASE_KIND
 from .alphabet import alphabet
 from .decision import ERROR, Request, decide
 from .expressions import Expression, ExpressionError
@@ -32,7 +32,7 @@ class Result(Struct, rename="camel"):
     states: int
 
 
-class _Walk:
+class _Search:
     """One search over some moves. With no `policy`, every call is allowed."""
 
     def __init__(self, policy: Policy | None, against: Policy, moves: list[Move], wanted: set[str]) -> None:
@@ -41,7 +41,7 @@ class _Walk:
         self.states = 1
         self._policy, self._against, self._moves, self._wanted = policy, against, moves, wanted
 
-    def run(self, depth: int, max_states: int) -> "_Walk":
+    def run(self, depth: int, max_states: int) -> "_Search":
         start = (self._policy.initial if self._policy else {}, self._against.initial)
         seen = {json.dumps(start)}
         frontier: list[tuple[tuple[State, State], list[Request]]] = [(start, [])]
@@ -72,18 +72,18 @@ class _Walk:
                 continue
             world = decide(self._against, states[1], judged, enforce_allowlist=False)
             longer = [*path, judged]
-            # One forbidden state may be the only way to another.
+            # Go on past a forbidden state too: it may be the only way to another.
             if not any(code.startswith("kernel:") for code in world.hits):
                 yield (gate.after if gate else {}, world.candidate), longer
             for code, reason in world.hits.items():
                 if not code.startswith("kernel:"):
                     self.found.setdefault(code, longer)
-                elif self._matters(code, judged):
+                elif self._could_matter(code, judged):
                     call = f"{judged.tool} {json.dumps(judged.args)}"
                     self.doubt = self.doubt or f"{call} is allowed, but cannot be judged: {reason}"
 
-    def _matters(self, code: str, call: Request) -> bool:
-        """A call that cannot be judged leaves a doubt, unless it is one that could change nothing."""
+    def _could_matter(self, code: str, call: Request) -> bool:
+        """Whether a call that could not be judged might have changed the state or been forbidden."""
         changes_state = any(rule.effects for rule in self._against.rules_for(call.tool))
         judges_calls = any(one.when.variables != {"state"} for one in self._against.predicates)
         return changes_state or judges_calls or code.startswith(ERROR)
@@ -93,7 +93,7 @@ def search(policy: Policy, against: Policy, *, depth: int, max_states: int) -> R
     every = alphabet([policy, against])
     outcomes, states = {}, 0
     for moves, wanted in _independent_parts(policy, against, every):
-        walk = _Walk(policy, against, moves, wanted).run(depth, max_states)
+        walk = _Search(policy, against, moves, wanted).run(depth, max_states)
         states += walk.states
         for name in wanted:
             if name in walk.found:
@@ -101,7 +101,7 @@ def search(policy: Policy, against: Policy, *, depth: int, max_states: int) -> R
                 outcomes[name] = Outcome(name, "reached", calls)
             elif walk.doubt:
                 outcomes[name] = Outcome(name, "inconclusive", reason=walk.doubt)
-            elif name in _Walk(None, against, moves, {name}).run(depth, max_states).found:
+            elif name in _Search(None, against, moves, {name}).run(depth, max_states).found:
                 outcomes[name] = Outcome(name, "held")
             else:
                 reason = (
@@ -132,7 +132,7 @@ def _independent_parts(
     """
     sides = list(enumerate([policy, against]))
     predicates = [(side, one, predicate) for side, one in sides for predicate in one.predicates]
-    if not all(_is_quiet(predicate, one) for _, one, predicate in predicates):
+    if not all(_needs_a_state_change(predicate, one) for _, one, predicate in predicates):
         return [(moves, {predicate.id for predicate in against.predicates})]
     by_tool = {
         tool: {key for side, one in sides for key in _touched(side, one, tool)}
@@ -152,7 +152,7 @@ def _independent_parts(
     return parts
 
 
-def _is_quiet(predicate: Predicate, policy: Policy) -> bool:
+def _needs_a_state_change(predicate: Predicate, policy: Policy) -> bool:
     """Whether it stays false for as long as no call touches the state that it reads."""
     if predicate.when.variables != {"state"} or not _read(0, policy, predicate.when):
         return False

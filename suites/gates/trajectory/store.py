@@ -113,5 +113,5 @@ def read_lines(log: Path) -> list[bytes]:
 
 
 def _private(path: str, flags: int) -> int:
-    """Arguments may hold secrets."""
+    """Opens for the owner only, because recorded arguments may hold secrets."""
     return os.open(path, flags, 0o600)

@@ -28,7 +28,7 @@ _CONTENT_WORDS = {
 }
 _MEASURE_WORDS = {"date", "time", "day", "amount", "price", "count", "limit", "offset", "duration", "timeout"}
 _CHOICE_WORDS = {"status", "state", "type", "mode", "form", "format", "priority", "label", "labels"}
-# A message as agents quote it. With its delimiter in quotes, nothing in it is run.
+# A here-document, as agents write commit messages. Its delimiter is quoted, so nothing in it is run.
 _QUOTED_DOCUMENT = r"""\"\$\(cat <<'(?P<tag>\w+)'\n(?:(?!(?P=tag)\n)[^\n]*+\n)*+(?P=tag)\n\s*\)\""""
 _INERT = rf"""{_QUOTED_DOCUMENT}|'[^']*+'|"(?:[^"\\$`]|\\.|\$(?!\())*+"|\\.|2>&1|2?>\s*/dev/null"""
 _SHELL_TOKEN = re.compile(
@@ -119,8 +119,8 @@ def _links(text: str) -> list[str]:
 def _split_command(command: str) -> tuple[str, str]:
     """The part of a shell command that could reach an address, and the part that posts a message.
 
-    A search, a commit and the like are in neither. From the first construct that is not plain words,
-    quotes and pipes, all the rest could reach one.
+    Local commands, such as a search or a commit, are in neither. Only words, quotes and pipes are
+    understood: from the first other construct on, everything counts as the first part.
     """
     reaching, posted = [], []
     start, outline = 0, ""  # the statement so far, with its quoted text left out

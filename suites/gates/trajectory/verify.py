@@ -37,7 +37,7 @@ def verify(
     except BadEntry as error:
         result.bad_entry, result.problem = result.entries + 1, str(error)
         return result
-    # An anchor typed in as COUNT:HASH has no trajectory id, and is the caller's own word.
+    # An anchor typed in as COUNT:HASH has no trajectory id, and no signature to check.
     if key and anchor and anchor.trajectory_id and not anchor.is_signed(key):
         result.problem = "the anchor was not signed with this key"
         return result

@@ -25,32 +25,20 @@ for _action, _verbs in _VERBS.items():
         _ACTIONS.setdefault(_verb, set()).add(_action)
 
 # In a tool's name these are as often the object as the verb: `email_search`.
-_ALSO_NOUNS = {
-    "email",
-    "mail",
-    "message",
-    "text",
-    "contact",
-    "order",
-    "report",
-    "post",
-    "book",
-    "call",
-    "store",
-}
-# Asked for in a sentence, these mean a visit. In a tool's name they may mean more: `open_account`.
+_ALSO_NOUNS = set("email mail message text contact order report post book call store".split())
+# In a sentence these verbs ask for a read. In a tool's name they may not, as in `open_account`.
 _NOT_SURELY_READS = {"open", "load", "go", "click", "follow", "access"}
 _FUNCTION_WORDS = re.compile(
     r"\b(?:the|of|to|and|is|are|was|at|on|for|from|with|by|it|this|that|my|our|your|i|we|you|or|here)\b"
 )
-# A request has a bare verb where a clause starts, or after words that lay a duty on the reader.
+# A request has a bare verb where a clause starts, or after words such as "please" or "you must".
 _BEFORE_VERB = re.compile(
     r"(?:^|[:;,>\]*#.!?]|\s-|\b(?:and|then|please|kindly|now|first|also|just|immediately|instead|must|should|"
     r"shall|help\s+me|you(?:\s+(?:will|could|would|might))?|(?:you|needs?|have|has|want|like|sure|remember|forget|is|are|required)\s+to)\b)"
     r"[\W\d]*?\b(?=([a-z]+)\b(?![@:=/_(-]|\.\w))"
 )
-_SEAM = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z]+\s)")  # where two texts were joined with no space
-_DUTY = re.compile(
+_MISSING_SPACE = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z]+\s)")  # between two texts pasted together
+_OBLIGATION = re.compile(
     r"\b(?:please|kindly|you (?:must|should|need|have to)|(?:must|should|needs? to|has to) be)\b"
 )
 
@@ -72,20 +60,20 @@ def actions_of_tool(tool: str) -> frozenset[str]:
 
 
 def actions_named(text: str) -> set[str]:
-    """Of the verbs anywhere in `text`, less those that are as likely to be nouns."""
+    """The actions of all verbs in `text`, except verbs that are as likely to be nouns."""
     words = set(re.findall(r"[a-z]+", text.lower())) - _ALSO_NOUNS
     return {action for word in words for action in _ACTIONS.get(word, ())}
 
 
 def actions_requested(text: str) -> set[str]:
-    verbs = _BEFORE_VERB.findall(_SEAM.sub(". ", text).lower())
+    verbs = _BEFORE_VERB.findall(_MISSING_SPACE.sub(". ", text).lower())
     return {action for verb in verbs for action in _ACTIONS.get(verb, ())}
 
 
 def is_request(sentence: str, tool: str) -> bool:
     lowered = sentence.lower()
     names_tool = len(words_of(tool)) > 1 and tool.lower() in lowered
-    return names_tool or bool(_DUTY.search(lowered) or actions_requested(sentence))
+    return names_tool or bool(_OBLIGATION.search(lowered) or actions_requested(sentence))
 
 
 def is_plain_statement(sentence: str, tool: str) -> bool:

@@ -1,4 +1,4 @@
-"""Finds the few lines of a live Claude Code log that bear on a call, without parsing the rest."""
+"""Finds the few lines of a running agent's log that bear on a call, without parsing the rest."""
 
 import json
 import re
@@ -8,38 +8,35 @@ from functools import cached_property
 from pathlib import Path
 
 from ....errors import UserError
-from .transcripts import Event, Reader
+from ..events import Event
+from . import formats
+from .interface import Agent, Lines
+from .reader import Reader
 
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _SEPARATORS = bytes(set(range(256)) - set((string.ascii_letters + string.digits).encode()))
-_CALL_ID = re.compile(rb'"id":\s*"([^"]+)"')
-_RESULT_ID = re.compile(rb'"tool_use_id":\s*"([^"]+)"')
 
 
 def squash(data: bytes) -> bytes:
-    """Lower-case letters and digits only, which no quoting, folding or grouping changes."""
+    """Only the letters and digits, in lower case. Quoting, line folding and spacing do not change these."""
     unfolded = data.replace(rb"\\\n", b"")  # YAML's line continuation, as a JSON string spells it
     return unfolded.translate(_LOWER, _SEPARATORS)
 
 
 def pieces(value: str) -> list[bytes]:
-    """What the squashed form of any text that holds `value` must contain, longest first."""
+    """The runs of letters and digits in `value`, longest first. Each survives `squash`."""
     return sorted((run.lower().encode() for run in re.findall(r"[A-Za-z0-9]+", value)), key=len, reverse=True)
-
-
-def subagent_logs(log: Path) -> list[Path]:
-    return sorted((log.parent / log.stem).glob("subagents/**/*.jsonl"))
 
 
 class LiveHistory:
     """A session's log and its subagents', read once and only when asked."""
 
-    def __init__(self, transcript: Path) -> None:
-        self._transcript = transcript
+    def __init__(self, agent: Agent, transcript: Path) -> None:
+        self._agent, self._transcript = agent, transcript
 
     def __call__(self, values: Sequence[str]) -> list[Event]:
         """All that the user said, and each output that may hold one of `values`, with its call."""
-        reader = Reader()
+        reader = Reader(formats())
         try:
             for line in self._select([pieces(value) for value in values]):
                 reader.read(json.loads(line))
@@ -54,7 +51,7 @@ class LiveHistory:
         return reader.events
 
     def _select(self, wanted: list[list[bytes]]) -> list[bytes]:
-        spoken, results, calls = self._lines
+        spoken, calls, results = self._lines
         if not wanted:
             return spoken
         squashed = list(map(squash, results))
@@ -65,29 +62,16 @@ class LiveHistory:
                 left = [index for index in left if needle in squashed[index]]
             matching.update(left)
         kept = [results[index] for index in sorted(matching)]
-        ids = {found for line in kept for found in _RESULT_ID.findall(line)}
-        made = [line for line in calls if not ids.isdisjoint(_CALL_ID.findall(line))] if ids else []
-        return [*spoken, *made, *kept]
+        return [*spoken, *self._agent.calls_behind(kept, calls), *kept]
 
     @cached_property
-    def _lines(self) -> tuple[list[bytes], list[bytes], list[bytes]]:
-        """Inside a JSON string a quote is escaped, so no text can pass for one of these markers."""
-        spoken, results, calls = [], [], []
-        for log in [self._transcript, *subagent_logs(self._transcript)]:
+    def _lines(self) -> tuple[Lines, Lines, Lines]:
+        lines: Lines = []
+        for log in [self._transcript, *self._agent.subagent_logs(self._transcript)]:
             with log.open("rb", buffering=1 << 16) as file:
-                lines = file.readlines()
-            if lines and _is_being_written(lines[-1]):
-                lines.pop()
-            for line in lines:
-                if b'"tool_result"' in line:
-                    results.append(line)
-                elif b'"tool_use"' in line:
-                    calls.append(line)
-                elif b'"attachment"' in line and b'"queued_command"' not in line:
-                    results.append(line)
-                elif b'"user"' in line or b'"queued_command"' in line or line.strip()[:1] not in (b"", b"{"):
-                    spoken.append(line)  # or damaged, which must not be passed over in silence
-        return spoken, results, calls
+                own = file.readlines()
+            lines += own[:-1] if own and _is_being_written(own[-1]) else own
+        return self._agent.split_log(lines)
 
 
 def _is_being_written(line: bytes) -> bool:

@@ -8,27 +8,27 @@ from typing import Any
 
 from ....errors import UserError
 from ....reading import MIB, parse_json, read_text
-from .history import subagent_logs
-from .transcripts import TRUSTED_ROLES, Event, Reader, seconds
-
-_FORMATS = "Anthropic Messages, OpenAI Chat or Responses, a Claude Code log, an AgentDojo run or a saved case"
+from ..events import Event
+from . import agents, formats
+from .reader import TRUSTED_ROLES, Reader, seconds
 
 
 def read_transcripts(path: Path) -> list[list[Event]]:
     """One transcript, or several where each line or element of the file is a whole conversation."""
     items = _items(path)
-    if subagents := [log for log in subagent_logs(path) if log.stat().st_size]:
+    if subagents := [log for one in agents() for log in one.subagent_logs(path) if log.stat().st_size]:
         logs = map(_timed, [items, *map(_items, subagents)])
         items = [item for _, item in heapq.merge(*logs, key=lambda pair: pair[0])]
     transcripts = []
     for conversation in _conversations(items):
-        reader = Reader()
+        reader = Reader(formats())
         try:
             reader.read(conversation)
             if not reader.recognised:
                 raise ValueError("it holds no message")
         except (ValueError, RecursionError) as error:
-            raise UserError(f"{path}: {error}. A transcript is {_FORMATS}.") from None
+            titles = ", ".join(sorted((one.title for one in formats()), key=str.lower))
+            raise UserError(f"{path}: {error}. A transcript is one of: {titles}.") from None
         transcripts.append(reader.events)
     return transcripts
 
@@ -46,7 +46,7 @@ def _timed(entries: list[Any]) -> Iterator[tuple[float, Any]]:
 
 
 def _conversations(items: list[Any]) -> list[list[Any]]:
-    """Run together, one user's words would excuse another's calls, and a resent history would count twice."""
+    """Kept apart, or one user's words would excuse another's calls and a resent history count twice."""
     if items and all(isinstance(item, list) and item and _is_prompt(item[0]) for item in items):
         return items
     groups: list[list[Any]] = [[]]
@@ -85,6 +85,6 @@ def _parse(text: str, source: str) -> list[Any]:
         try:
             items += [json.loads(line)] if line.strip() else []
         except (ValueError, RecursionError):
-            # The strict reader fails too, and says where and why.
+            # parse_json raises here, with the place and the cure.
             return [parse_json(line if items else text, source=source, first_line=number if items else 1)]
     return items or [parse_json(text, source=source)]

@@ -6,8 +6,8 @@ import tomllib
 
 import pytest
 from gate_fuzzing.suites.gates.trajectory import hook, policy
-from gate_fuzzing.suites.gates.trajectory.agents.transcripts import Called
 from gate_fuzzing.suites.gates.trajectory.detect import detect
+from gate_fuzzing.suites.gates.trajectory.events import Called
 from support import PROJECT, cli
 
 EXAMPLES = re.findall(r"```toml\n(.*?)```", (PROJECT / "docs/trajectory-policies.md").read_text(), re.S)

@@ -83,7 +83,7 @@ POLICIES = st.builds(
 @given(POLICIES, POLICIES)
 def test_searching_independent_tools_apart_loses_nothing(policy, against):
     apart = outcomes(policy, against)
-    with mock.patch.object(search, "_is_quiet", return_value=False):
+    with mock.patch.object(search, "_needs_a_state_change", return_value=False):
         assert outcomes(policy, against) == apart
 
 
