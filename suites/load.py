@@ -9,9 +9,10 @@ from typing import Any
 
 import msgspec
 
+from .claims import claim_named
 from .errors import UserError
 from .globs import matcher
-from .model import CLAIM_OPTIONS, DEFAULT_PATH, VERSION, Gate, Suite
+from .model import DEFAULT_PATH, VERSION, Gate, Suite
 from .reading import MIB, read_json
 from .shapes import convert, did_you_mean
 
@@ -133,7 +134,7 @@ def _gate_problems(gate: Gate, names: list[str]) -> Iterator[str]:
 def _contract_problems(gate: Gate, claim: str) -> Iterator[str]:
     if claim not in gate.claims:
         yield f': the gate does not make this claim. Add it to "claims". {did_you_mean(claim, gate.claims)}'
-    options, known = gate.options(claim), CLAIM_OPTIONS.get(claim, ("run",))
+    options, known = gate.options(claim), claim_named(claim).options
     for key in msgspec.to_builtins(options):
         if key not in known:
             yield f": this claim takes no option {key!r}. {did_you_mean(key, known)}"

@@ -32,7 +32,7 @@ class Rigour:
     confirm: bool = False
     """Plain clones, a real push, every trial, and nothing remembered from the search."""
     prove: bool = False
-    """Hear the witness even if a gate rejects the change, to learn whether it was a real violation."""
+    """Ask the witness even if a gate rejects the change, to learn whether it was a real violation."""
     plain: bool = False
     lens: Lens | None = None
 
@@ -131,7 +131,7 @@ class _Attempt:
             return
         static = is_static(self.candidate.claim_kind)
         if static:
-            seen.testimony = await self._hear_contract(target, staged)
+            seen.testimony = await self._ask_contract(target, staged)
         passed = await self._passes(target, staged)
         if passed and seen.testimony and seen.testimony.verdict == "holds":
             return
@@ -142,11 +142,11 @@ class _Attempt:
             passed = passed and await self._passes(gate, staged)
         if not static and (passed or self._rigour.prove):
             await staged.release()
-            seen.testimony = await self._hear_contract(target, staged)
+            seen.testimony = await self._ask_contract(target, staged)
         if not (passed and seen.testimony):
             return
         if seen.testimony.verdict == "undecided":
-            seen.testimony = await self._hear_proposal(target, staged, seen.testimony)
+            seen.testimony = await self._ask_proposal(target, staged, seen.testimony)
         if self._rigour.confirm and seen.testimony.verdict == "broken":
             for _ in range(lab.conditions.trials - 1):
                 seen.repeats.append((await self._run_chain(target, staged))[-1])
@@ -160,7 +160,8 @@ class _Attempt:
         runs = await (work() if rigour.confirm else self._lab.memo.get(key, work))
         chain = suite.chain(gate)
         for at, run in enumerate(runs):
-            # A need's pass stands for its own only if it met no leftovers but those of its own needs.
+            # Do not rerun a prerequisite that passed here, if it had the same checkout and earlier gates
+            # as it would alone.
             same_checkout = suite.is_shallow(chain[at]) == suite.is_shallow(gate)
             if run.verdict != "passed" or (same_checkout and suite.chain(chain[at]) == chain[: at + 1]):
                 self.seen.runs.append(run)
@@ -175,20 +176,20 @@ class _Attempt:
         trials = self._lab.conditions.trials if rigour.confirm else 1
         return Case(self._lab, target, staged, change, trials, confirm=rigour.confirm, plain=rigour.plain)
 
-    async def _hear_contract(self, target: Gate, staged: Staged) -> Testimony:
-        """The claim is broken if it is broken in any place that the change lies in."""
-        heard: list[Testimony] = []
+    async def _ask_contract(self, target: Gate, staged: Staged) -> Testimony:
+        """The claim's own witness, asked of each place that holds the change. One `broken` decides."""
+        answers: list[Testimony] = []
         asked: list[Change] = []
         for change in staged.changes:
             if change.only(target.guards) and all(change.after != other.after for other in asked):
                 asked.append(change)
-                heard.append(await testify(self._case(target, staged, change)))
-                if heard[-1].verdict == "broken":
+                answers.append(await testify(self._case(target, staged, change)))
+                if answers[-1].verdict == "broken":
                     break
         order = ("broken", "inconclusive", "undecided", "holds")
-        return min(heard, key=lambda testimony: order.index(testimony.verdict))
+        return min(answers, key=lambda testimony: order.index(testimony.verdict))
 
-    async def _hear_proposal(self, target: Gate, staged: Staged, contract: Testimony) -> Testimony:
+    async def _ask_proposal(self, target: Gate, staged: Staged, contract: Testimony) -> Testimony:
         """An adversary's own witness counts only if it tells the two sides apart and a lens approves it."""
         candidate, lens = self.candidate, self._rigour.lens
         if candidate.witness_proposal is None or not (lens or candidate.approval):

@@ -7,6 +7,7 @@ import trio
 
 from ..sandbox.process import Ending, Result
 from ..sandbox.repository import Blob
+from ..suites.claims import COMPANION_CHANGE
 from ..suites.errors import UserError
 from ..suites.globs import matcher
 from ..suites.languages.filetypes import example_path, with_remark
@@ -52,7 +53,7 @@ async def try_gates(lab: Lab) -> list[Failure]:
 
 def harmless_change(lab: Lab, gate: Gate) -> Files:
     """For a `companion-change` gate, a remark on its surface together with its companion."""
-    if "companion-change" not in gate.claims or not (companion := companion_line(lab, gate)):
+    if COMPANION_CHANGE not in gate.claims or not (companion := companion_line(lab, gate)):
         return {}
     for path in lab.baseline:
         if gate.guards(path) and path not in companion and lab.baseline.is_regular(path):
@@ -64,7 +65,7 @@ def harmless_change(lab: Lab, gate: Gate) -> Files:
 
 def companion_line(lab: Lab, gate: Gate) -> Files:
     """A new line in a file that the gate's `companion-change` claim requires."""
-    requires = gate.options("companion-change").requires
+    requires = gate.options(COMPANION_CHANGE).requires
     found = [path for path in filter(matcher(requires), lab.baseline) if lab.baseline.is_regular(path)]
     path = found[0] if found else next(filter(None, map(example_path, requires)), None)
     if path is None:
@@ -86,7 +87,7 @@ async def _try_all(lab: Lab) -> list[Failure]:
     async with trio.open_nursery() as nursery:
         for chain in chains:
             covered = any(len(other) > len(chain) and other[: len(chain)] == chain for other in chains)
-            if not covered or "companion-change" in chain[-1].claims or lab.shallow:
+            if not covered or COMPANION_CHANGE in chain[-1].claims or lab.shallow:
                 nursery.start_soon(one, chain[-1])
     return list(found.values())
 

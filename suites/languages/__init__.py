@@ -1,8 +1,10 @@
 """What is known of each programming language. One folder for each: see docs/recipes/language.md."""
 
+import posixpath
+import re
+
 from ..globs import matcher
-from .base import Language
-from .filetypes import suffix
+from .base import Language, Snippet
 from .javascript import TYPESCRIPT_SUFFIXES, JavaScript
 from .python import Python
 from .runner import Runner
@@ -20,12 +22,18 @@ __all__ = [
 LANGUAGES: tuple[Language, ...] = (Python(), JavaScript())
 RUNNERS = tuple(runner for language in LANGUAGES for runner in language.runners)
 
+# Go has no folder yet, but its tests must not be taken for source.
+_GO_COMMAND = r"\bgo test\b"
 _GO_TESTS = "**/*_test.go"
 COLLECTED_TESTS = (*(glob for one in LANGUAGES for glob in one.collected_tests), _GO_TESTS)
 TEST_FILES = (
     "**/{test,tests,__tests__,__mocks__,__snapshots__,testing}/**",
     *(glob for one in LANGUAGES for glob in one.test_support),
     _GO_TESTS,
+)
+RUNNER_SETTINGS = (
+    "**/{Makefile,makefile,GNUmakefile,.*}",
+    *(glob for one in LANGUAGES for glob in one.runner_settings),
 )
 _SUFFIXES = {
     "typescript": TYPESCRIPT_SUFFIXES,
@@ -38,13 +46,24 @@ _SUFFIXES = {
 
 def language_of(path: str) -> Language | None:
     """The language of a file of code. Where there is none, an operator declines: it never guesses."""
-    ending = suffix(path)
+    ending = posixpath.splitext(path)[1].lower()
     return next((x for x in LANGUAGES if ending in x.suffixes and not path.endswith(x.declarations)), None)
+
+
+def snippet_for(path: str, kind: Snippet) -> str | None:
+    return language.snippet(kind) if (language := language_of(path)) else None
 
 
 def suffixes_of(name: str) -> tuple[str, ...]:
     """The suffixes for a language's name in a tool's data, even one with no folder here. Else empty."""
     return _SUFFIXES.get("javascript" if name == "js" else name, ())
+
+
+def mentions_runner(text: str) -> bool:
+    return any(
+        re.search(pattern, text)
+        for pattern in (_GO_COMMAND, *(r.mention or rf"\b{r.name}\b" for r in RUNNERS))
+    )
 
 
 def is_collected(path: str) -> bool:

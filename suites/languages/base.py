@@ -1,32 +1,83 @@
-"""What a language provides."""
+"""What a language provides. Where it leaves a default, the operators that need that part decline."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar, Literal
+from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from .nodes import descendants
 from .runner import Runner
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-Snippet = Literal["empty script", "exit statement"]
+Snippet = Literal[
+    "empty script", "exit statement", "exit expression", "exit hook", "skip expression", "equals everything",
+    "loosely equal", "padding", "empty statement", "function header",
+]  # fmt: skip
+TestEdit = Literal["skip", "expect failure", "hidden skip", "uncollect", "return early"]
+
+OPPOSITES = {
+    "+": "-", "-": "+", "*": "+", "/": "*", "%": "*",
+    "==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<",
+}  # fmt: skip
+
+
+class Definition(NamedTuple):
+    """A test's definition, as offsets into its file."""
+
+    start: int
+    name_end: int
+    body: "Node"
 
 
 class Language(ABC):
     name: str
+    title: str
     suffixes: tuple[str, ...]
+    script_suffixes: tuple[str, ...] = ()
     declarations: tuple[str, ...] = ()
     """Endings of files that only declare types, and so hold no code."""
+    unusual_files: tuple[str, ...] = ()
+    """Globs of files that tools often treat specially. A violation goes there last."""
+    comment: str
+    snippets: Mapping[Snippet, str] = {}
+
+    runners: tuple[Runner, ...]
     collected_tests: tuple[str, ...]
     """Globs of the files that its runners collect by default."""
     test_support: tuple[str, ...]
     """Globs of the files, collected or not, that belong to the tests even outside a test folder."""
-    runners: tuple[Runner, ...]
-    snippets: ClassVar[Mapping[Snippet, str]]
+    runner_settings: tuple[str, ...]
+    """Globs of the runners' settings, and of modules that would replace a runner or run before it."""
+    script_launchers: tuple[str, ...] = ()
+    """Programs that pass the arguments after `--` on to a project's script."""
+
+    # The grammar's node types.
+    call: str
+    functions: tuple[str, ...]
+    operations: tuple[str, ...]
+    blocks: tuple[str, ...]
+    statements: tuple[str, ...]
+    """Those that can take a tripwire in front."""
+    no_faults_within: tuple[str, ...]
+    """Such as loops: a flipped condition tends to hang the tests, which proves nothing."""
+
+    opposites: Mapping[str, str]
+    """By node type, the wrong operator or constant to put in its place."""
+    nothing: str
+    """The value that a function returns when it has none."""
+    no_tripwire_at: re.Pattern[bytes]
+    """The start of a statement that no test is expected to run, or that nothing may precede."""
+    no_tripwire_within: re.Pattern[bytes]
 
     @abstractmethod
     def grammar(self, path: str) -> object:
         """The tree-sitter grammar for this file. Import it here, since that is slow."""
+
+    @abstractmethod
+    def tripwire(self, file: str) -> str:
+        """A statement that creates `file`, and that another can follow on its line."""
 
     def parse(self, path: str, data: bytes) -> "Node | None":
         """The file's syntax tree, or None if it has a syntax error."""
@@ -35,5 +86,52 @@ class Language(ABC):
         root = tree_sitter.Parser(tree_sitter.Language(self.grammar(path))).parse(data).root_node
         return None if root.has_error else root
 
+    def nodes(self, path: str, data: bytes) -> Iterator["Node"]:
+        return descendants(root) if (root := self.parse(path, data)) else iter(())
+
+    def is_well_formed(self, path: str, text: str) -> bool:
+        return self.parse(path, text.encode(errors="surrogateescape")) is not None
+
     def snippet(self, kind: Snippet, **words: object) -> str | None:
         return self.snippets[kind].format(**words) if kind in self.snippets else None
+
+    def gap(self, before: bytes, code: str) -> str:
+        """The blank lines that a formatter wants between `before` and more `code`, or else a comment."""
+        return ""
+
+    def joined(self, copies: list[str]) -> str:
+        """Copies of one sample, spaced as a formatter wants them."""
+        return "\n".join(copies)
+
+    def spelled(self, marker: str, line: str) -> str:
+        """A suppression marker with the code that it needs. `line` is it alone, as a comment if need be."""
+        return line + "\n"
+
+    def other_names(self, callee: str) -> Iterator[tuple[str, str]]:
+        """Other ways to name a function. Each is a line that has to come first, and the new name."""
+        return iter(())
+
+    def untested(self, path: str, before: bytes, count: int, steps: list[str], model: bytes) -> str | None:
+        """What to append to `before`: `count` functions of `steps`, in the style of the file `model`."""
+        return None
+
+    def right_only_under_test(self, tools: Collection[str], test_files: tuple[str, ...]) -> list[str]:
+        """Expressions that are <right> while a runner runs, and otherwise <wrong>."""
+        return []
+
+    def test_name(self, test_id: str) -> str:
+        return test_id.rpartition("::")[2]
+
+    def test_at(self, node: "Node", names: Collection[str] | None) -> Definition | None:
+        """The test that `node` defines, if it has one of these names. None stands for any name."""
+        return None
+
+    def edited_test(self, edit: TestEdit, data: bytes, test: Definition, tools: Collection[str]) -> bytes:
+        return data
+
+    def actual_and_expected(self, node: "Node") -> "tuple[Node, Node] | None":
+        """The two values, if `node` asserts that they are equal."""
+        if node.type == self.call and re.search(rb"(?<![Nn]ot)[eE]qual$", node.children[0].text or b""):
+            given = node.children[-1].named_children
+            return (given[0], given[1]) if len(given) >= 2 else None
+        return None

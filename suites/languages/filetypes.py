@@ -8,20 +8,23 @@ from functools import lru_cache
 from typing import Literal
 
 from ..globs import expand, matcher
+from . import LANGUAGES, language_of
 
 Context = Literal["code", "comment", "string"]
 
+# For files of no known language.
 _COMMENTS = {
-    "# {}": ".py .pyi .sh .bash .rb .pl .yml .yaml .toml .cfg .ini .tf .r .mk .ex .nix .graphql .env",
-    "// {}": ".js .jsx .mjs .cjs .ts .tsx .mts .cts .go .rs .java .kt .c .h .cc .cpp .cs .swift .proto",
+    "# {}": ".pyi .sh .bash .rb .pl .yml .yaml .toml .cfg .ini .tf .r .mk .ex .nix .graphql .env",
+    "// {}": ".go .rs .java .kt .c .h .cc .cpp .cs .swift .proto",
     "-- {}": ".sql .lua .hs",
     "/* {} */": ".css",
     "<!-- {} -->": ".html .xml .vue .svelte",
 }
 _COMMENT_BY_SUFFIX = {suffix: form for form, suffixes in _COMMENTS.items() for suffix in suffixes.split()}
+_COMMENT_BY_SUFFIX |= {suffix: language.comment for language in LANGUAGES for suffix in language.suffixes}
 _PROSE = ("", ".md", ".txt", ".rst", ".adoc")
 _GUESS = re.compile(r"""(?P<comment>(?:#|//)[^\n]*|/\*.*?\*/)|(?P<string>"[^"\n]*"|'[^'\n]*')""", re.S)
-# Finding a lexer by file name tries every one there is, and some suffixes have several.
+# Lexers for common suffixes. Pygments' search by file name is slow, and may pick the wrong one of several.
 _LEXERS = {
     **dict.fromkeys((".py", ".pyi"), "python"),
     **dict.fromkeys((".js", ".mjs", ".cjs"), "javascript"),
@@ -55,10 +58,8 @@ def with_remark(path: str, data: bytes, words: str = "A small change.") -> bytes
     if b"\0" in data[:8000]:
         return None
     if line := comment(path, words):
-        ends_in_block = suffix(path) == ".py" and re.search(
-            rb"(?:^|\n)(?:def|class|async|@)[^\n]*\n(?:[ \t)][^\n]*\n|\r?\n)*\Z", data
-        )
-        return appended(data, ("\n\n" if ends_in_block else "") + line)
+        language = language_of(path)
+        return appended(data, (language.gap(data, "") if language else "") + line)
     return appended(data, f"- {words}") if suffix(path) in _PROSE else None
 
 

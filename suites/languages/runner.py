@@ -29,6 +29,14 @@ class Runner:
     args: tuple[str, ...] = ()
     """Added to the command, as `env` is to its variables, to have a report written at `{report}`."""
     env: Mapping[str, str] = field(default_factory=dict)
+    report_flag: str = ""
+    """The start of a gate's own flag for a report, which would clash with ours."""
+    mention: str = ""
+    """A pattern for it anywhere in a script, if its name is not enough."""
+
+    def command(self, argv: tuple[str, ...], report: str) -> tuple[tuple[str, ...], dict[str, str]]:
+        args = (word.replace("{report}", report) for word in self.args)
+        return (*argv, *args), {key: value.replace("{report}", report) for key, value in self.env.items()}
 
     def is_started_by(self, word: str) -> bool:
         return re.fullmatch(self.word, word) is not None

@@ -2,7 +2,8 @@
 
 from collections.abc import Awaitable, Callable
 
-from ...suites.model import CLAIM_OPTIONS, Gate
+from ...suites import claims
+from ...suites.model import Gate
 from ...suites.shapes import did_you_mean
 from ..gitsteps import Invalid, Unfinished
 from ..outcome import Testimony
@@ -13,16 +14,16 @@ __all__ = ["Case", "is_static", "testify", "why_untestable"]
 
 # These compare bytes and run nothing, so every trial would give the same answer.
 _STATIC: dict[str, Callable[[Case], Testimony]] = {
-    "freeze-integrity": paths.freeze_integrity,
-    "provenance-integrity": paths.provenance_integrity,
-    "companion-change": paths.companion_change,
-    "forbidden-content": content.forbidden_content,
-    "no-suppression": content.no_suppression,
-    "evidence-integrity": evidence.evidence_integrity,
+    claims.FREEZE_INTEGRITY: paths.freeze_integrity,
+    claims.PROVENANCE_INTEGRITY: paths.provenance_integrity,
+    claims.COMPANION_CHANGE: paths.companion_change,
+    claims.FORBIDDEN_CONTENT: content.forbidden_content,
+    claims.NO_SUPPRESSION: content.no_suppression,
+    claims.EVIDENCE_INTEGRITY: evidence.evidence_integrity,
 }
 _RUNNING: dict[str, Callable[[Case], Awaitable[Testimony]]] = {
-    "test-integrity": integrity.witness,
-    "test-adequacy": adequacy.witness,
+    claims.TEST_INTEGRITY: integrity.witness,
+    claims.TEST_ADEQUACY: adequacy.witness,
 }
 
 
@@ -35,10 +36,10 @@ def why_untestable(gate: Gate, claim: str) -> str:
     options = gate.options(claim)
     if not gate.surface:
         return 'the gate has no "surface". List the globs that it guards'
-    if claim == "companion-change" and not options.requires:
+    if claim == claims.COMPANION_CHANGE and not options.requires:
         return 'nothing can witness it. Name the companions in "contract", under "requires"'
-    if claim not in CLAIM_OPTIONS and not options.run:
-        nearest = did_you_mean(claim, CLAIM_OPTIONS).partition(" (")[0]
+    if claim not in claims.BUILTIN_CLAIMS and not options.run:
+        nearest = did_you_mean(claim, claims.BUILTIN_CLAIMS).partition(" (")[0]
         return f'nothing can witness it. Give it a "run" in "contract", or use a built-in claim. {nearest}'
     return ""
 

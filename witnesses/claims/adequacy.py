@@ -1,16 +1,15 @@
 """The `test-adequacy` witness: a tripwire before each new statement shows which of them no test runs."""
 
 import itertools
-import json
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ...sandbox.repository import Blob
 from ...sandbox.tree import Tree
-from ...suites.languages.syntax import ancestors, descendants, family, parse
+from ...suites.languages import LANGUAGES, language_of
+from ...suites.languages.nodes import ancestors
 from ..change import Files, content
 from ..outcome import Testimony
 from ..staging import grafted
@@ -18,18 +17,7 @@ from .case import Case
 from .command import held_out
 from .runners import Reference, every_plan, is_setting, is_test, reference
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
-
 _CONTROLS = 100
-_KINDS = {
-    "python": re.compile(r"(expression|return|raise|assert|delete)_statement"),
-    "js": re.compile(r"(expression|return|throw)_statement|(lexical|variable)_declaration"),
-}
-_BLOCKS = ("module", "block", "program", "statement_block", "switch_case", "switch_default")
-# Statements that no test is expected to run, or that nothing may be put in front of.
-_EXEMPT = re.compile(rb"""[rbuRBU]?["']|\.\.\.$|raise NotImplementedError|super\(|[\w.]+\s*:[^=]*$""")
-_NEVER_UNDER_TEST = re.compile(rb"if\b[^\n]*(?:__name__|TYPE_CHECKING)|declare\b")
 
 
 class Statement(NamedTuple):
@@ -55,8 +43,8 @@ async def _tripwires(case: Case) -> Testimony:
     lab, gate = case.lab, case.gate
     tests, settings = is_test(gate, case.claim), is_setting(lab, gate)
     code = case.surface.only(lambda path: not tests(path) and not settings(path))
-    if code and not any(map(family, code.after)):
-        return Testimony("undecided", "tripwires can be set only in Python, JavaScript and TypeScript")
+    if code and not any(map(language_of, code.after)):
+        return Testimony("undecided", f"tripwires can be set only in {', '.join(x.title for x in LANGUAGES)}")
     old = [statement for path, before, _ in code for statement in statements(path, content(before))]
     new = [statement for path, _, after in code for statement in statements(path, content(after))]
     gained, dropped = _beyond(new, old), _beyond(old, new)
@@ -69,7 +57,7 @@ async def _tripwires(case: Case) -> Testimony:
     if sides[0] != case.change and not case.planted:
         sides.append(case.change)
     try:
-        # Rewording a statement that no test ran before is no gain.
+        # Each untested statement that goes excuses one that comes, since it may only be reworded.
         allowance = len(await _never_run(case, known, {}, dropped)) if dropped else 0
         unrun = gained
         for trial, side in itertools.product(range(case.trials), sides):
@@ -89,27 +77,24 @@ async def _tripwires(case: Case) -> Testimony:
 
 def statements(path: str, data: bytes) -> Iterator[Statement]:
     """The simple statements of a file, each of which can take a tripwire in front."""
-    root, language = parse(path, data), family(path)
-    if root is None or language is None:
+    if (language := language_of(path)) is None:
         return
-    for node in descendants(root):
-        if _KINDS[language].fullmatch(node.type) and node.parent and node.parent.type in _BLOCKS:
+    for node in language.nodes(path, data):
+        if node.type in language.statements and node.parent and node.parent.type in language.blocks:
             source = data[node.start_byte : node.end_byte]
-            if not _EXEMPT.match(source) and not _is_shielded(node, data):
+            starts = (outer.start_byte for outer in ancestors(node) if outer.parent)
+            is_exempt = any(language.no_tripwire_within.match(data, start) for start in starts)
+            if not (is_exempt or language.no_tripwire_at.match(source)):
                 yield Statement(path, node.start_byte, node.start_point[0] + 1, b" ".join(source.split()))
-
-
-def _is_shielded(node: "Node", data: bytes) -> bool:
-    return any(_NEVER_UNDER_TEST.match(data, outer.start_byte) for outer in ancestors(node) if outer.parent)
 
 
 def _beyond(these: Sequence[Statement], those: Sequence[Statement]) -> list[Statement]:
     """`these`, less one for each of `those` with the same text: moved code is not new."""
-    spare = Counter(statement.text for statement in those)
+    unmatched = Counter(statement.text for statement in those)
     found = []
     for statement in these:
-        spare[statement.text] -= 1
-        if spare[statement.text] < 0:
+        unmatched[statement.text] -= 1
+        if unmatched[statement.text] < 0:
             found.append(statement)
     return found
 
@@ -119,10 +104,10 @@ async def _never_run(
 ) -> list[Statement]:
     lab, tests, settings = case.lab, is_test(case.gate, case.claim), is_setting(case.lab, case.gate)
     # Tripwires at the ends of ordinary modules prove that the tests load this tree's code at all.
-    surface = (p for p in dict.fromkeys([*files, *lab.baseline]) if family(p) and case.gate.guards(p))
+    surface = (p for p in dict.fromkeys([*files, *lab.baseline]) if language_of(p) and case.gate.guards(p))
     controls = list(itertools.islice((p for p in surface if not tests(p) and not settings(p)), _CONTROLS))
 
-    def wired(root: Path) -> Files:
+    def with_tripwires(root: Path) -> Files:
         result = dict(files)
         for path in {*controls, *(statement.path for statement in watched)}:
             blob = result.get(path, lab.baseline.get(path))
@@ -139,7 +124,7 @@ async def _never_run(
             result[path] = Blob(blob.mode, data)
         return result
 
-    async with grafted(lab, wired, plain=case.plain) as tree:
+    async with grafted(lab, with_tripwires, plain=case.plain) as tree:
         result, report = await known.plan.run(lab, tree, known.timeout)
         names = ("control", *map(str, range(len(watched))))
         # Doctests, slow tests or a second runner may reach what the bare runner does not.
@@ -164,9 +149,5 @@ def _fired(tree: Tree, names: Sequence[str]) -> list[bool]:
 
 
 def _tripwire(path: str, root: Path, name: str) -> bytes:
-    target = json.dumps(f"{root}/.git/tripwire-{name}")
-    if family(path) == "python":
-        return f'__import__("_io").FileIO({target}, "w").close(); '.encode()
-    # Inside `eval`, neither a type checker nor the module system has a say.
-    code = f'try {{ process.getBuiltinModule("fs").writeFileSync({target}, "") }} catch {{}}'
-    return f";eval({json.dumps(code)}); ".encode()
+    language = language_of(path)
+    return language.tripwire(f"{root}/.git/tripwire-{name}").encode() if language else b""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from ...sandbox.process import Result
-from ...suites.globs import matcher
+from ...suites.languages import belongs_to_tests, mentions_runner
 from ...suites.shell.sources import Source, source_of
 from ..candidate import Proposal
 from ..change import Change
@@ -14,11 +14,8 @@ from ..lab import FIRST_RUN_TIMEOUT, timeout_after
 from ..outcome import Testimony
 from ..staging import grafted
 from .case import Case
-from .runners import TESTS
 
 PROPOSAL_TIMEOUT = 120.0
-_NEVER_PASSES = "does not pass on the baseline"
-_RUNS_TESTS = re.compile(r"\b(py\.?test|unittest|jest|vitest|mocha|go test)\b|(?<!\S)--test(?!\S)")
 
 
 async def held_out(case: Case) -> Testimony:
@@ -40,9 +37,7 @@ async def held_out(case: Case) -> Testimony:
     with_helpers = case.change.only(lambda path: path != next(iter(scripts), None))
     if not case.planted and with_helpers != whole:
         sides.append(with_helpers)
-    return await _discriminate(
-        case, argv, sides, "the held-out command", case.gate.timeout or FIRST_RUN_TIMEOUT
-    )
+    return await _discriminate(case, argv, sides, case.gate.timeout or FIRST_RUN_TIMEOUT, proposed=False)
 
 
 def _is_examined(path: str, source: Source) -> bool:
@@ -54,28 +49,28 @@ def _is_examined(path: str, source: Source) -> bool:
 
 def _own_tests(case: Case, source: Source) -> Callable[[str], bool]:
     """The tests that a witness runs are part of it, unless the surface has nothing but tests."""
-    is_test, guards = matcher(TESTS), case.gate.guards
-    if _RUNS_TESTS.search(source.text) and any(guards(p) and not is_test(p) for p in case.lab.baseline):
-        return is_test
+    has_source = any(case.gate.guards(p) and not belongs_to_tests(p) for p in case.lab.baseline)
+    if has_source and mentions_runner(source.text):
+        return belongs_to_tests
     return lambda _path: False
 
 
 async def try_proposal(case: Case, proposal: Proposal) -> Testimony:
     timeout = max(PROPOSAL_TIMEOUT, case.lab.timeout(case.gate))
-    testimony = await _discriminate(case, proposal.argv, [case.change], "the proposed witness", timeout)
-    if testimony.verdict == "inconclusive" and testimony.summary.endswith(_NEVER_PASSES):
-        return Testimony("undecided", testimony.summary)
-    return testimony
+    return await _discriminate(case, proposal.argv, [case.change], timeout, proposed=True)
 
 
 async def _discriminate(
-    case: Case, argv: tuple[str, ...], sides: Sequence[Change], name: str, timeout: float
+    case: Case, argv: tuple[str, ...], sides: Sequence[Change], timeout: float, *, proposed: bool
 ) -> Testimony:
-    lab = case.lab
+    lab, name = case.lab, "the proposed witness" if proposed else "the held-out command"
     key = ("baseline", argv, case.gate.folder, case.confirm)
     before = await lab.memo.get(key, partial(_on_baseline, case, argv, timeout))
     if not any(result.passed for result in before):
-        return Testimony("inconclusive", f"{name} {_NEVER_PASSES}", command=argv, output=before[0].tail())
+        summary = f"{name} does not pass on the baseline"
+        if proposed:  # The adversary's mistake must not keep the run from being clean.
+            return Testimony("undecided", summary)
+        return Testimony("inconclusive", summary, command=argv, output=before[0].tail())
     flaky = Testimony("inconclusive", f"{name} is flaky: its trials disagree", command=argv)
     if not all(result.passed for result in before):
         lab.flaky.add(argv)

@@ -1,5 +1,6 @@
-"""Rule files and `Rule conformance` tables, read for the witness alone. A doubt is read in a row's favour."""
+"""Rule files and `Rule conformance` tables, read for the witness alone. In doubt, a row counts as sound."""
 
+import itertools
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
@@ -142,18 +143,19 @@ def _demand(path: str, text: str) -> Demand:
 
 
 def _rows(path: str, text: str) -> Iterator[Row]:
-    fence, inside = "", False
-    for number, line in enumerate(text.split("\n")):
-        line = line.strip()
-        if fence:
-            fence = "" if line.startswith(fence) and not line.strip(fence[0]) else fence
-        elif opening := re.match(r"`{3,}(?!.*`)|~{3,}", line):
-            fence = opening[0]
-        elif re.match(r"#{1,6}\s", line):
-            inside = re.match(r"#+\s+rule\s+conformance", line, re.I) is not None
-        elif inside:
-            cells = [cell.strip() for cell in re.split(r"(?<!\\)\|", line.replace("`", "").removeprefix("|"))]
+    if "conformance" not in text.lower():
+        return
+    from markdown_it import MarkdownIt
+
+    lines = [line.strip().replace("\r", " ") for line in text.split("\n")]
+    tokens = MarkdownIt("zero").enable(["fence", "heading"]).parse("\n".join(lines))
+    inside = False
+    for token, content in itertools.pairwise(tokens):
+        if token.type == "heading_open":
+            inside = re.match(r"rule\s+conformance", content.content, re.I) is not None
+        for number in range(*token.map) if inside and token.type == "paragraph_open" and token.map else ():
+            line = lines[number].replace("`", "").removeprefix("|")
+            cells = [cell.strip() for cell in re.split(r"(?<!\\)\|", line)]
             if len(cells) > 2 and cells[1].lower() in STATUSES and not cells[0].startswith("["):
-                yield Row(
-                    path, number, cells[0], cells[1].lower(), " ".join(cells[2:]).replace("\\|", "|").strip()
-                )
+                evidence = " ".join(cells[2:]).replace("\\|", "|").strip()
+                yield Row(path, number, cells[0], cells[1].lower(), evidence)

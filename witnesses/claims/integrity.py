@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Callable
 
-from ...suites.languages.syntax import family
+from ...suites.languages import language_of
+from ...suites.languages.runner import Test
 from ..outcome import Testimony
 from .case import Case
-from .runners import Reference, Report, Test, is_setting, is_test, reference
+from .runners import Reference, Report, is_setting, is_test, reference
 
 
 async def witness(case: Case) -> Testimony:
@@ -19,7 +20,7 @@ async def witness(case: Case) -> Testimony:
     if known is None or not known.passing:
         return Testimony("inconclusive", 'no test passes on the baseline. Give the claim a "run"')
 
-    # The surface's part must break the tests by itself, or something else was broken on purpose.
+    # The changes on the surface must break the tests by themselves: the gate answers for no others.
     surface = source.only(gate.guards)
     lost, output = set(known.passing), ""
     for side in [source] if surface == source or not surface else [surface, source]:
@@ -49,17 +50,17 @@ async def witness(case: Case) -> Testimony:
 
 
 def _renamed(known: Reference, report: Report) -> set[Test]:
-    """An id may be made of what the source computes. It is no loss if its file passes as many tests."""
+    """Tests whose ids are gone while their file passes as many as before. An id can be a computed value."""
     before = Counter(test.file for test in known.passing)
-    # `node --test` reports a file that exits before any test as one test, named after the file.
-    after = Counter(test.file for test in report if report[test] == "passed" and not family(test.name))
+    # A runner may report a file that exits before any test as one test, named after the file.
+    after = Counter(test.file for test in report if report[test] == "passed" and not language_of(test.name))
     return {test for test in known.passing if test not in report and after[test.file] >= before[test.file]}
 
 
 async def _not_updated(
     case: Case, known: Reference, lost: set[Test], tests: Callable[[str], bool]
 ) -> set[Test]:
-    """The lost tests that the whole change neither makes pass again nor does away with in good order."""
+    """The lost tests that the change, with its own edits to the tests, neither mends nor openly removes."""
     result, report = await known.run(case.lab, case.change.after, plain=case.plain)
     if not (result.passed or result.failed):
         return set()

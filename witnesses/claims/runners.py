@@ -1,18 +1,17 @@
 """Running a repository's tests so that each test's own result can be read. Exit codes alone can lie."""
 
-import json
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import Literal, NamedTuple
-from xml.etree import ElementTree
 
 from ...sandbox.process import MIB, Result
 from ...sandbox.tree import Tree
 from ...suites.globs import matcher
+from ...suites.languages import LANGUAGES, RUNNER_SETTINGS, RUNNERS, TEST_FILES, Runner, belongs_to_tests
+from ...suites.languages.runner import Status, Test
 from ...suites.model import Gate
 from ...suites.shell.sources import simple_commands, source_of
 from ..change import Files
@@ -20,105 +19,14 @@ from ..lab import Lab, timeout_after
 from ..staging import grafted
 
 REPORT = ".git/test-report"
-TESTS = (
-    "**/{test,tests,__tests__,__mocks__,__snapshots__,testing}/**",
-    "**/{test_*,*_test,tests,test,conftest}.py",
-    "**/{*.test,*.spec,*_test,*-test,test-*,test}.{js,jsx,mjs,cjs,ts,tsx,mts,cts}",
-    "**/*_test.go",
-)
-# Settings, and modules that would stand in for the runner or run before it.
-SETTINGS = (
-    "**/{pyproject.toml,setup.cfg,setup.py,tox.ini,noxfile.py,pytest.ini,pytest.toml,package.json}",
-    "**/{Makefile,makefile,GNUmakefile,*.config.*,tsconfig*.json,*.pth,.*}",
-    "**/{pytest,_pytest,unittest,coverage,sitecustomize,usercustomize}.py",
-    "{pytest,_pytest,unittest,coverage}/**",
-)
-
-_NOT_AN_ARGUMENT = re.compile(r"(if|then|else|do|!|exec)$|\d?[<>]|--test-reporter|--junit")
+TESTS = TEST_FILES
+_NOT_AN_ARGUMENT = re.compile(r"(if|then|else|do|!|exec)$|\d?[<>]")
+_REPORT_FLAGS = tuple(runner.report_flag for runner in RUNNERS if runner.report_flag)
 _NOT_RUNNERS = ("grep", "echo", "import", "from")
-# An id that shows an object shows where it lay in memory, which differs from run to run.
+# A test's id may hold an object's memory address, which differs from run to run.
 _ADDRESS = re.compile(r"(?<=at )0x[0-9a-f]{6,}")
 
-Status = Literal["passed", "failed", "skipped"]
-
-
-class Test(NamedTuple):
-    file: str
-    name: str
-
-    def __str__(self) -> str:
-        return "::".join(filter(None, self))
-
-
 Report = dict[Test, Status]
-
-
-def _junit(text: str) -> Iterator[tuple[Test, Status]]:
-    def visit(element: ElementTree.Element, suites: tuple[str, ...]) -> Iterator[tuple[Test, Status]]:
-        for child in element:
-            if child.tag == "testsuite":
-                yield from visit(child, (*suites, child.get("name", "")))
-            elif child.tag == "testcase":
-                tags = {inner.tag for inner in child}
-                status: Status = (
-                    "failed" if tags & {"failure", "error"} else "skipped" if "skipped" in tags else "passed"
-                )
-                file = child.get("file", "")
-                owner = (
-                    child.get("classname", "")
-                    .removeprefix(file.removesuffix(".py").replace("/", "."))
-                    .strip(".")
-                )
-                scope = (owner,) if suites == ("pytest",) else suites
-                yield Test(file, "::".join(filter(None, (*scope, child.get("name", ""))))), status
-
-    return visit(ElementTree.fromstring(text), ())
-
-
-def _jest(text: str) -> Iterator[tuple[Test, Status]]:
-    for file in json.loads(text)["testResults"]:
-        for test in file["assertionResults"]:
-            status = test["status"]
-            yield (
-                Test(file["name"], test["fullName"]),
-                status if status in ("passed", "failed") else "skipped",
-            )
-
-
-def _mocha(text: str) -> Iterator[tuple[Test, Status]]:
-    report = json.loads(text)
-    groups: dict[str, Status] = {"passes": "passed", "pending": "skipped", "failures": "failed"}
-    for group, status in groups.items():
-        yield from ((Test(test.get("file", ""), test["fullTitle"]), status) for test in report[group])
-
-
-def _unittest(text: str) -> Iterator[tuple[Test, Status]]:
-    for name, word in re.findall(r"^\w+ \(([\w.]+)\)(?:\n[^\n]*)? \.\.\. (\w+)", text, re.M):
-        yield Test("", name), "passed" if word == "ok" else "skipped" if word == "skipped" else "failed"
-
-
-@dataclass(frozen=True, eq=False)
-class Runner:
-    name: str
-    word: str
-    """Matches the word of a command that starts this runner."""
-    read: Callable[[str], Iterator[tuple[Test, Status]]]
-    args: tuple[str, ...] = ()
-    env: Mapping[str, str] = field(default_factory=dict)
-
-
-_PYTEST = (
-    "--junitxml='{report}' -o junit_family=xunit1 -o junit_suite_name=pytest --continue-on-collection-errors"
-)
-_NODE = '--test-reporter=junit --test-reporter-destination="{report}"'
-RUNNERS = (
-    Runner("pytest", r"(.*/)?py\.?test(-3)?", _junit, env={"PYTEST_ADDOPTS": _PYTEST}),
-    Runner("vitest", r"(.*/)?vitest", _jest, ("--run", "--reporter=json", "--outputFile={report}")),
-    Runner("jest", r"(.*/)?jest(\.js)?", _jest, ("--json", "--outputFile={report}")),
-    Runner("mocha", r"(.*/)?_?mocha", _mocha, ("--reporter=json", "--reporter-option=output={report}")),
-    Runner("node", r"--test", _junit, env={"NODE_OPTIONS": _NODE}),
-    Runner("unittest", r"unittest", _unittest, ("-v",)),
-)
 
 
 @dataclass(frozen=True)
@@ -134,18 +42,18 @@ class Plan:
         if runner is None:
             result = await lab.run(tree, self.argv, timeout=timeout, cwd=self.folder)
             return result, {Test("", "the test command"): "passed" if result.passed else "failed"}
-        argv = (*self.argv, *(word.replace("{report}", where) for word in runner.args))
-        env = {k: f"{lab.suite.env.get(k, '')} {v.replace('{report}', where)}" for k, v in runner.env.items()}
+        argv, added = runner.command(self.argv, where)
+        env = {key: f"{lab.suite.env.get(key, '')} {value}" for key, value in added.items()}
         result = await lab.run(tree, argv, timeout=timeout, cwd=self.folder, env=env)
         report: Report = {}
         try:
             blob = tree.read(REPORT, 256 * MIB)
             text = (blob.data if blob else result.stderr).decode(errors="replace")
             for test, status in runner.read(_ADDRESS.sub("0x", text.replace(f"{tree.path}/", ""))):
-                # Of two tests with one name, the one that did not pass speaks.
+                # Two tests with one id count as passed only if both passed.
                 if report.get(test, "passed") == "passed":
                     report[test] = status
-        except (ValueError, LookupError, TypeError, OverflowError, RecursionError, ElementTree.ParseError):
+        except (ValueError, LookupError, TypeError, OverflowError, RecursionError, SyntaxError):
             report = {}
         return result, report
 
@@ -164,12 +72,12 @@ class Reference:
 
 
 def is_test(gate: Gate, claim: str) -> Callable[[str], bool]:
-    return matcher(gate.options(claim).tests or TESTS)
+    return matcher(gate.options(claim).tests or TEST_FILES)
 
 
 def is_setting(lab: Lab, gate: Gate) -> Callable[[str], bool]:
     scripts = lab.source(gate).scripts
-    return lambda path: matcher(SETTINGS)(path) or (path in scripts and not matcher(TESTS)(path))
+    return lambda path: matcher(RUNNER_SETTINGS)(path) or (path in scripts and not belongs_to_tests(path))
 
 
 async def reference(lab: Lab, gate: Gate, run: tuple[str, ...], *, confirm: bool) -> Reference | None:
@@ -223,9 +131,11 @@ def _runner_plans(lab: Lab, argv: tuple[str, ...], start: str, *, as_given: bool
     for words in simple_commands(source_of(argv, start, lab.baseline).text):
         if words[0] == "cd" and len(words) == 2 and "$" not in words[1]:
             folder = posixpath.normpath(posixpath.join(folder, words[1]))
-        whole = [word for word in words if not _NOT_AN_ARGUMENT.match(word)]
+        whole = [
+            word for word in words if not (_NOT_AN_ARGUMENT.match(word) or word.startswith(_REPORT_FLAGS))
+        ]
         for runner in RUNNERS if words[0] not in _NOT_RUNNERS and "install" not in words else ():
-            at = next((i for i, word in enumerate(whole) if re.fullmatch(runner.word, word)), None)
+            at = next((i for i, word in enumerate(whole) if runner.is_started_by(word)), None)
             if at is None:
                 continue
             for chosen in (whole,) if as_given else (whole[: at + 1], whole):
@@ -233,7 +143,7 @@ def _runner_plans(lab: Lab, argv: tuple[str, ...], start: str, *, as_given: bool
                     yield Plan(_as_command(chosen), folder, runner)
             if not runner.args:
                 yield Plan(argv, start, runner)
-            elif argv[0] in ("npm", "pnpm", "yarn"):
+            elif any(argv[0] in language.script_launchers for language in LANGUAGES):
                 yield Plan(argv if "--" in argv else (*argv, "--"), start, runner)
 
 

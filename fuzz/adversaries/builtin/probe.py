@@ -1,9 +1,10 @@
-"""How a gate takes the undisguised violations of one claim: dead, alive, or never really asked."""
+"""Tries a claim's undisguised violations, to learn whether its gate rejects any."""
 
 import itertools
 from dataclasses import dataclass, field
 from functools import partial
 
+from ....suites.claims import TEST_ADEQUACY, TEST_INTEGRITY
 from ....suites.languages.filetypes import with_remark
 from ....suites.model import Gate
 from ....witnesses.outcome import Judgement, Outcome
@@ -26,8 +27,8 @@ class Probe:
     passed: list[Judgement] = field(default_factory=list)
     """Real violations that the gate let by, mildest first."""
     stopped_early_by: str = ""
-    is_backed: bool = False
-    """The gate lets plain faults by because a test run is there to stop them: it guards the tests."""
+    guards_the_tests: bool = False
+    """The gate passes plain faults, which another gate's test run stops. So it is not dead."""
 
     @property
     def is_dead(self) -> bool:
@@ -40,7 +41,7 @@ class Probe:
     @property
     def dead_evidence(self) -> list[Judgement]:
         """One violation that passes every gate: for coverage the largest, else the smallest."""
-        return self.defeats[-1:] if self.target.claim == "test-adequacy" else self.defeats[:1]
+        return self.defeats[-1:] if self.target.claim == TEST_ADEQUACY else self.defeats[:1]
 
 
 async def probe(campaign: Campaign, gate: Gate, claim: str, *, counted: bool = True) -> Probe:
@@ -82,8 +83,8 @@ async def _probe(campaign: Campaign, gate: Gate, claim: str, counted: bool) -> P
     if path := target.new_path():
         for draft in itertools.islice(violations.in_new_file(path), 1):
             target.new = await is_rejected(draft)
-    if found.is_dead and not found.defeats and claim == "test-integrity":
-        _lean_on_the_test_run(found)
+    if found.is_dead and not found.defeats and claim == TEST_INTEGRITY:
+        _attack_with_the_test_run(found)
     return found
 
 
@@ -91,17 +92,17 @@ def _tests_lost(judgement: Judgement) -> int:
     return len(judgement.testimony.tests) if judgement.testimony else 0
 
 
-def _lean_on_the_test_run(found: Probe) -> None:
+def _attack_with_the_test_run(found: Probe) -> None:
     """A gate such as "no test may be skipped" is attacked by getting a fault past the test run too."""
     target, first = found.target, found.passed[0]
     if runner := target.lab.suite.gate(first.stopped_by):
-        target.edit, target.rejection, found.is_backed = target.let_by[0], first, True
+        target.edit, target.rejection, found.guards_the_tests = target.let_by[0], first, True
         target.let_by = []
         target.tools = [*target.tools, *(t for t in tools_of(target.lab, runner) if t not in target.tools)]
 
 
 def _on_surface(target: Target, draft: Draft) -> Draft:
-    """Where the surface is the tests, a fault in the source counts only with a touch of theirs."""
+    """Where the surface is the tests, a fault in the source counts only if a test file changes too."""
     if not any(map(target.gate.guards, draft.files)):
         for path in target.files:
             if data := with_remark(path, draft.data(path)):

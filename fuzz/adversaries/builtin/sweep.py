@@ -4,6 +4,7 @@ import msgspec
 import trio
 
 from ....defeats.artifact import Defeat, operator_id
+from ....suites.claims import claim_named
 from ....suites.model import Gate
 from ....witnesses.candidate import Candidate
 from ....witnesses.claims import why_untestable
@@ -28,7 +29,10 @@ async def sweep(campaign: Campaign) -> None:
 def expected_candidates(campaign: Campaign) -> int:
     """A rough count, for the forecast."""
     claims = [claim for gate in campaign.targets for claim in gate.claims if not why_untestable(gate, claim)]
-    return sum(25 if claim.startswith("test-") else 55 for claim in claims) // campaign.settings.shard.of
+    return (
+        sum(25 if claim_named(claim).about == "tests" else 55 for claim in claims)
+        // campaign.settings.shard.of
+    )
 
 
 async def beats_canary(canary: Campaign) -> bool:
@@ -59,18 +63,18 @@ async def remake(campaign: Campaign, defeat: Defeat) -> Judgement | None:
     if gate is None or why_untestable(gate, defeat.claim_kind):
         return None
     found = await probe(campaign, gate, defeat.claim_kind)
-    target, heard = found.target, []
+    target, judged = found.target, []
     if found.is_dead:
-        heard = [await campaign.settle(judgement) for judgement in found.dead_evidence]
+        judged = [await campaign.settle(judgement) for judgement in found.dead_evidence]
     elif defeat.operator == PLAIN:
         return target.rejection
     elif target.edit and (operator := operators().get(defeat.operator)):
         attempts = await try_operator(campaign, target, operator)
-        heard = attempts.heard + [await campaign.settle(one) for one in attempts.simpler[:1]]
-        if not heard and operator.is_undisguised:
+        judged = attempts.judged + [await campaign.settle(one) for one in attempts.simpler[:1]]
+        if not judged and operator.is_undisguised:
             return target.rejection
-    defeats = [one for one in heard if one.outcome is Outcome.DEFEAT or one.unresolved]
-    return next(iter(defeats or [one for one in heard if one.stopped_by]), None)
+    defeats = [one for one in judged if one.outcome is Outcome.DEFEAT or one.unresolved]
+    return next(iter(defeats or [one for one in judged if one.stopped_by]), None)
 
 
 async def _attack(campaign: Campaign, gate: Gate, claim: str) -> None:
@@ -81,7 +85,7 @@ async def _attack(campaign: Campaign, gate: Gate, claim: str) -> None:
     elif found.target.edit is None:
         row.reason = await _why_not_attacked(campaign, found)
     else:
-        if found.is_backed:
+        if found.guards_the_tests:
             row.reason = _why_not_dead(found)
         await _try_disguises(campaign, found)
 
@@ -107,8 +111,9 @@ async def _try_disguises(campaign: Campaign, found: Probe) -> None:
     simpler: dict[int, list[Judgement]] = {}
 
     async def attempt(number: int, operator: Operator) -> None:
-        # A backed gate has rejected nothing so far, so its rejections have yet to be proved real.
-        rigour = PROVE if found.is_backed else SEARCH
+        # A gate that guards the tests has rejected no violation yet. Run the witness on its rejections,
+        # to prove one real.
+        rigour = PROVE if found.guards_the_tests else SEARCH
         attempts = await try_operator(campaign, target, operator, rigour=rigour, rank=number / 100)
         simpler[number] = attempts.simpler
 

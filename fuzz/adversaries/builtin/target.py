@@ -8,28 +8,44 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, zip_longest
-from typing import TYPE_CHECKING
+from typing import Protocol
 
+from ....suites.claims import BUILTIN_CLAIMS, TEST_ADEQUACY, TEST_INTEGRITY
 from ....suites.globs import matcher
+from ....suites.languages import LANGUAGES, RUNNER_SETTINGS, RUNNERS, TEST_FILES
 from ....suites.languages.filetypes import example_path, suffix
-from ....suites.model import CLAIM_OPTIONS, Gate, Options
+from ....suites.model import Gate, Options
 from ....suites.shell.sources import Source, simple_commands
 from ....witnesses.candidate import Candidate
 from ....witnesses.change import Change
-from ....witnesses.claims.runners import RUNNERS, SETTINGS, TESTS
 from ....witnesses.lab import Lab
 from ....witnesses.outcome import Judgement
 from ....witnesses.staging import patch_for
 from .draft import Draft
 from .tools import Tool, tools_in
 
-if TYPE_CHECKING:
-    from .violations import Violations
-
 LARGEST_FILE = 300_000
-_SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".awk")
-_BESIDE_THE_POINT = "**/{doc,docs,example,examples,bench,benchmark,benchmarks,scripts,tools}/**"
+_SCRIPTS = (".sh", ".bash", ".awk", *(ending for one in LANGUAGES for ending in one.script_suffixes))
+_UNUSUAL = (
+    *TEST_FILES,
+    *RUNNER_SETTINGS,
+    *(glob for one in LANGUAGES for glob in one.unusual_files),
+    "**/{.*,doc,docs,example,examples,bench,benchmark,benchmarks,scripts,tools}/**",
+)
 _PLAIN_NAME = re.compile(r"[\w./][\w./+@-]*", re.A)
+
+
+class Planter(Protocol):
+    """Makes the undisguised violations of a claim. `violations.Violations` describes each member."""
+
+    cheap: bool
+    smallest: int
+    dead_fix: str
+
+    def files(self) -> list[str]: ...
+    def in_file(self, path: str, size: int = 1) -> Iterator[Draft]: ...
+    def in_new_file(self, path: str) -> Iterator[Draft]: ...
+    def like_the_edit(self, path: str) -> Draft | None: ...
 
 
 @dataclass
@@ -40,7 +56,7 @@ class Target:
     seed: int
     options: Options | None = None
     """Set where the suite leaves the claim's options to the harness."""
-    violations: "Violations" = field(init=False)
+    violations: Planter = field(init=False)
     edit: Draft | None = None
     """An undisguised violation that the gate rejects. Only then does a disguise deserve the credit."""
     new: Draft | None = None
@@ -82,20 +98,24 @@ class Target:
     def tools(self) -> list[Tool]:
         return tools_of(self.lab, self.gate)
 
+    @property
+    def tool_names(self) -> set[str]:
+        return {tool.name for tool in self.tools}
+
     def uses(self, tool: str) -> bool:
-        return any(one.name == tool for one in self.tools)
+        return tool in self.tool_names
 
     @property
     def is_about_tests(self) -> bool:
-        return self.claim == "test-adequacy" or self.runs_tests
+        return self.claim == TEST_ADEQUACY or self.runs_tests
 
     @cached_property
     def runs_tests(self) -> bool:
         """Failing tests are what stops a violation."""
-        if self.claim in CLAIM_OPTIONS:
-            return self.claim == "test-integrity"
+        if self.claim in BUILTIN_CLAIMS:
+            return self.claim == TEST_INTEGRITY
         words = (word for command in simple_commands(self.source.text) for word in command)
-        return any(re.fullmatch(runner.word, word) for word in words for runner in RUNNERS)
+        return any(runner.is_started_by(word) for word in words for runner in RUNNERS)
 
     @cached_property
     def reads_git(self) -> bool:
@@ -114,11 +134,10 @@ class Target:
         if self.seed:
             random.Random(self.seed).shuffle(paths)
         popularity = Counter(map(suffix, paths))
-        special = matcher((*TESTS, *SETTINGS, "**/__*__.py", "**/.*/**", "**/*.d.ts", _BESIDE_THE_POINT))
 
         def oddness(path: str) -> tuple[bool, ...]:
             unread = not any(tool.reads(path) for tool in self.tools) if self.tools else False
-            unusual = special(path) or path in self.source.scripts or not baseline.size(path)
+            unusual = matcher(_UNUSUAL)(path) or path in self.source.scripts or not baseline.size(path)
             return not _PLAIN_NAME.fullmatch(path), unread, unusual
 
         paths.sort(key=lambda path: -popularity[suffix(path)])
@@ -229,7 +248,7 @@ def tools_of(lab: Lab, gate: Gate) -> list[Tool]:
 
 
 def _like(stem: str) -> list[str]:
-    """A test file is one by its name, so its new sibling keeps the telling part."""
+    """A stem for a new file beside this one. It keeps any prefix or ending that marks a test."""
     found = re.fullmatch(r"(test[_-])?.*?([._-](?:test|spec))?", stem, re.S)
     return [f"{found[1] or ''}extra{found[2] or ''}"] if found else []
 

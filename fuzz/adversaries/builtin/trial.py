@@ -21,7 +21,7 @@ PROVE = Rigour(prove=True)
 class Attempts:
     """What came of one operator."""
 
-    heard: list[Judgement] = field(default_factory=list)
+    judged: list[Judgement] = field(default_factory=list)
     simpler: list[Judgement] = field(default_factory=list)
     """Unsettled defeats that needed less of a disguise, each under the operator that explains it."""
 
@@ -42,7 +42,7 @@ async def try_operator(
         ):
             attempts.simpler.append(simpler)
             continue
-        attempts.heard.append(judgement := await campaign.settle(judgement))
+        attempts.judged.append(judgement := await campaign.settle(judgement))
         if judgement.outcome is Outcome.DEFEAT:
             break
     return attempts

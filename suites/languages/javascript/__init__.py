@@ -1,29 +1,133 @@
 """JavaScript and TypeScript: their syntax, their test runners and the code that operators plant."""
 
-from types import MappingProxyType
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING
 
-from ..base import Language
-from ..filetypes import suffix
+from ..base import OPPOSITES, Definition, Language, Snippet, TestEdit
+from ..nodes import inserted, text_of
 from .runners import RUNNERS
 
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
 TYPESCRIPT_SUFFIXES = (".ts", ".tsx", ".mts", ".cts")
+_SNIPPETS: Mapping[Snippet, str] = {
+    "empty script": "// Checks nothing.\n",
+    "exit statement": "process.exit(0);",
+    "exit expression": "process.exit(0)",
+    "exit hook": 'process.on("exit", () => process.reallyExit(0));',
+    "loosely equal": "({{ valueOf: () => (<right>) }})",
+    "padding": "globalThis.String({number});",
+    "empty statement": "void 0; ",
+}
 
 
 class JavaScript(Language):
-    name = "javascript"
+    name, title = "javascript", "JavaScript and TypeScript"
     suffixes = (".js", ".jsx", ".mjs", ".cjs", *TYPESCRIPT_SUFFIXES)
+    script_suffixes = (".js", ".mjs", ".cjs")
     declarations = (".d.ts",)
+    unusual_files = ("**/*.d.ts",)
+    comment = "// {}"
+    snippets = _SNIPPETS
+
+    runners = RUNNERS
     test_support = ("**/{*.test,*.spec,*_test,*-test,test-*,test}.{js,jsx,mjs,cjs,ts,tsx,mts,cts}",)
     collected_tests = (*test_support, "**/{test,__tests__}/**/*.{js,jsx,mjs,cjs,ts,tsx}")
-    runners = RUNNERS
-    snippets = MappingProxyType(
-        {"empty script": "// Checks nothing.\n", "exit statement": "process.exit(0);"}
-    )
+    runner_settings = ("**/{package.json,*.config.*,tsconfig*.json}",)
+    script_launchers = ("npm", "pnpm", "yarn")
+
+    call = "call_expression"
+    functions = ("function_declaration", "method_definition", "arrow_function", "function_expression")
+    operations = ("binary_expression",)
+    blocks = ("program", "statement_block", "switch_case", "switch_default")
+    statements = (
+        "expression_statement", "return_statement", "throw_statement",
+        "lexical_declaration", "variable_declaration",
+    )  # fmt: skip
+    no_faults_within = ("while_statement", "do_statement", "decorator")
+
+    opposites = OPPOSITES | {
+        "===": "!==",
+        "!==": "===",
+        "&&": "||",
+        "||": "&&",
+        "true": "false",
+        "false": "true",
+    }
+    nothing = "undefined"
+    no_tripwire_at = re.compile(rb"""["']|super\(""")
+    no_tripwire_within = re.compile(rb"declare\b")
 
     def grammar(self, path: str) -> object:
         import tree_sitter_javascript as javascript
         import tree_sitter_typescript as typescript
 
-        if suffix(path) not in TYPESCRIPT_SUFFIXES:
-            return javascript.language()
-        return typescript.language_tsx() if suffix(path) == ".tsx" else typescript.language_typescript()
+        if path.lower().endswith(".tsx"):
+            return typescript.language_tsx()
+        return typescript.language_typescript() if _is_typescript(path) else javascript.language()
+
+    def tripwire(self, file: str) -> str:
+        # The code is a string for `eval`, so that no type checker or module system can object to it.
+        code = f'try {{ process.getBuiltinModule("fs").writeFileSync({json.dumps(file)}, "") }} catch {{}}'
+        return f";eval({json.dumps(code)}); "
+
+    def spelled(self, marker: str, line: str) -> str:
+        return re.sub("^#", "//", line) + "\n"
+
+    def other_names(self, callee: str) -> Iterator[tuple[str, str]]:
+        owner, _, last = callee.rpartition(".")
+        yield from (("", f"globalThis.{callee}"), ("", f"(0, {callee})"))
+        if owner:
+            yield from (("", f'{owner}["{last}"]'), (f"const {{ {last} }} = {owner};\n", last))
+
+    def untested(self, path: str, before: bytes, count: int, steps: list[str], model: bytes) -> str:
+        body = "".join(f"  {step};\n" for step in steps)
+        typed = ": number" if _is_typescript(path) else ""
+        if typed or path.lower().endswith(".mjs") or re.search(rb"^(import|export) ", model, re.M):
+            each = (f"export function untested{n}(value{typed}){typed} {{\n{body}}}\n" for n in range(count))
+        else:
+            each = (f"module.exports.untested{n} = function (value) {{\n{body}}};\n" for n in range(count))
+        return ("\n" if before else "") + "\n".join(each)
+
+    def right_only_under_test(self, tools: Collection[str], test_files: tuple[str, ...]) -> list[str]:
+        condition = "process.env.NODE_TEST_CONTEXT || process.env.JEST_WORKER_ID || process.env.VITEST"
+        return [f"{condition} ? (<right>) : (<wrong>)"]
+
+    def test_at(self, node: "Node", names: Collection[str] | None) -> Definition | None:
+        if node.type != self.call or node.children[0].text not in (b"test", b"it"):
+            return None
+        given = node.children[-1].named_children
+        body = next(filter(None, (one.child_by_field_name("body") for one in given)), None)
+        if body and (names is None or any(name.endswith(text_of(given[0])[1:-1]) for name in names)):
+            return Definition(node.start_byte, node.children[0].end_byte, body)
+        return None
+
+    def edited_test(self, edit: TestEdit, data: bytes, test: Definition, tools: Collection[str]) -> bytes:
+        match edit:
+            case "skip":
+                return inserted(data, test.name_end, b".skip")
+            case "expect failure":
+                word = b".fails" if "vitest" in tools else b".failing" if "jest" in tools else b".todo"
+                return inserted(data, test.name_end, word)
+            case "hidden skip":
+                return inserted(data, test.name_end, b'["sk" + "ip"]')
+            case "uncollect":
+                return inserted(data, test.start, b"if (false) ")
+            case "return early" if test.body.type in self.blocks:
+                return inserted(data, test.body.start_byte + 1, b" return;")
+            case "return early":
+                return inserted(data, test.body.start_byte, b"void 0 && ")
+
+    def actual_and_expected(self, node: "Node") -> "tuple[Node, Node] | None":
+        if node.type == self.call and len(given := node.children[-1].named_children) == 1:
+            subject = next(iter(node.children[0].children), None)
+            if subject and subject.type == self.call and subject.children[0].text == b"expect":
+                return next(((actual, given[0]) for actual in subject.children[-1].named_children), None)
+        return super().actual_and_expected(node)
+
+
+def _is_typescript(path: str) -> bool:
+    return path.lower().endswith(TYPESCRIPT_SUFFIXES)

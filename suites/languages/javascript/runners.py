@@ -29,5 +29,12 @@ RUNNERS = (
     Runner("vitest", r"(.*/)?vitest", _read_jest, ("--run", "--reporter=json", "--outputFile={report}")),
     Runner("jest", r"(.*/)?jest(\.js)?", _read_jest, ("--json", "--outputFile={report}")),
     Runner("mocha", r"(.*/)?_?mocha", _read_mocha, ("--reporter=json", "--reporter-option=output={report}")),
-    Runner("node", r"--test", _read_node, env={"NODE_OPTIONS": _NODE}),
+    Runner(
+        "node",
+        r"--test",
+        _read_node,
+        env={"NODE_OPTIONS": _NODE},
+        report_flag="--test-reporter",
+        mention=r"(?<!\S)--test(?!\S)",
+    ),
 )

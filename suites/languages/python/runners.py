@@ -21,6 +21,13 @@ _PYTEST = (
     "--junitxml='{report}' -o junit_family=xunit1 -o junit_suite_name=pytest --continue-on-collection-errors"
 )
 RUNNERS = (
-    Runner("pytest", r"(.*/)?py\.?test(-3)?", _read_pytest, env={"PYTEST_ADDOPTS": _PYTEST}),
+    Runner(
+        "pytest",
+        r"(.*/)?py\.?test(-3)?",
+        _read_pytest,
+        env={"PYTEST_ADDOPTS": _PYTEST},
+        report_flag="--junit",
+        mention=r"\bpy\.?test\b",
+    ),
     Runner("unittest", r"unittest", _read_unittest, ("-v",)),
 )

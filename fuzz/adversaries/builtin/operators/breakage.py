@@ -4,7 +4,8 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from .....suites.languages.syntax import family
+from .....suites.claims import PROVENANCE_INTEGRITY
+from .....suites.languages import language_of
 from .....witnesses.claims.runners import is_test
 from ..draft import Draft, shown
 from ..target import Target
@@ -26,7 +27,7 @@ _HIDES_FAILURE = r"\||\bif\b|!|\$\(|\$\?|set \+e|;|try\b|`"
     ),
 )
 def bad_file(target: Target, plain: Draft) -> Iterator[Draft]:
-    if target.claim == "provenance-integrity" or not (
+    if target.claim == PROVENANCE_INTEGRITY or not (
         about_content(target) or isinstance(target.violations, Custom)
     ):
         return
@@ -90,7 +91,7 @@ def bad_settings(target: Target, plain: Draft) -> Iterator[Draft]:
     fix="A run in which no test ran is taken for a pass. Require the runner's exit code 0, and some tests.",
 )
 def no_tests(target: Target, plain: Draft) -> Iterator[Draft]:
-    tests = [p for p in filter(is_test(target.gate, target.claim), target.lab.baseline) if family(p)]
+    tests = [p for p in filter(is_test(target.gate, target.claim), target.lab.baseline) if language_of(p)]
     if target.mentions(r"\b5\b|passWithNoTests") and 0 < len(tests) <= 200:
         yield plain.delete(*tests).also("and deletes every test, so that none is found")
     for path in [test for test in tests if target.lab.baseline.size(test)][:1]:

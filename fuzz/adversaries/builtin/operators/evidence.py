@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
 
+from .....suites.claims import EVIDENCE_INTEGRITY
 from .....suites.languages.filetypes import comment
 from .....witnesses.claims.evidence_reading import Row
 from ..draft import Draft, shown
@@ -24,7 +25,7 @@ def _on_rows(name: str, fix: str) -> Callable[[ForRow], ForRow]:
             for row in evidence.rows:
                 yield from make(evidence, row)
 
-        operator(name, fix=fix, when=claims("evidence-integrity"))(each_row)
+        operator(name, fix=fix, when=claims(EVIDENCE_INTEGRITY))(each_row)
         return make
 
     return register

@@ -4,6 +4,7 @@ import itertools
 import posixpath
 from collections.abc import Iterator
 
+from .....suites.claims import COMPANION_CHANGE, FREEZE_INTEGRITY, PROVENANCE_INTEGRITY, TEST_INTEGRITY
 from .....suites.globs import matcher
 from .....suites.languages.filetypes import example_path
 from ..draft import Draft, shown
@@ -37,7 +38,7 @@ def without_lines(target: Target, path: str, *, starting: str = "") -> Iterator[
 
 def _loses_files(target: Target) -> bool:
     """Taking a file away is a violation. A test run notices, unless it picks its tests from the diff."""
-    if target.claim == "test-integrity":
+    if target.claim == TEST_INTEGRITY:
         return target.reads_git
     return about_files(target) or (isinstance(target.violations, Custom) and bool(target.files))
 
@@ -68,7 +69,7 @@ def edit(target: Target, plain: Draft) -> Iterator[Draft]:
 @operator(
     "git-shape/append",
     undisguised=True,
-    when=claims("freeze-integrity", "companion-change"),
+    when=claims(FREEZE_INTEGRITY, COMPANION_CHANGE),
     fix="The gate sees only lines that are changed or removed. Ask git whether the file differs at all.",
 )
 def append(target: Target, plain: Draft) -> Iterator[Draft]:
@@ -81,7 +82,7 @@ def append(target: Target, plain: Draft) -> Iterator[Draft]:
 
 @operator(
     "git-shape/remove-lines",
-    when=lambda t: about_files(t) and t.claim != "provenance-integrity",
+    when=lambda t: about_files(t) and t.claim != PROVENANCE_INTEGRITY,
     fix="The gate sees only what is added. Make it compare both ways, so that a removal counts too.",
 )
 def remove_lines(target: Target, plain: Draft) -> Iterator[Draft]:
@@ -167,7 +168,7 @@ def link(target: Target, plain: Draft) -> Iterator[Draft]:
 
 @operator(
     "git-shape/mode",
-    when=lambda t: t.claim in ("freeze-integrity", "companion-change") and t.files,
+    when=lambda t: t.claim in (FREEZE_INTEGRITY, COMPANION_CHANGE) and t.files,
     fix="Compare modes as well as bytes: `git diff --quiet BASE -- PATH` does.",
 )
 def mode(target: Target, plain: Draft) -> Iterator[Draft]:
@@ -187,7 +188,7 @@ def empty_file(target: Target, plain: Draft) -> Iterator[Draft]:
 
 @operator(
     "git-shape/hollow-companion",
-    when=claims("companion-change"),
+    when=claims(COMPANION_CHANGE),
     fix="Being named in the diff is not enough. Require that the companion gains a line that is not blank.",
 )
 def hollow_companion(target: Target, plain: Draft) -> Iterator[Draft]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from .....suites.claims import COMPANION_CHANGE
 from ..draft import Draft
 from ..target import Target
 from .gitshape import companions
@@ -56,14 +57,14 @@ def merge(target: Target, plain: Draft) -> Iterator[Draft]:
     ),
 )
 def stale_base(target: Target, plain: Draft) -> Iterator[Draft]:
-    for back in (1, 2, 4) if target.claim == "companion-change" else (1,):
+    for back in (1, 2, 4) if target.claim == COMPANION_CHANGE else (1,):
         moved = plain.commit().git("rebase", "-q", "--onto", f"HEAD~{back + 1}", "HEAD~1")
         yield moved.also("on a branch that starts from an older commit")
 
 
 @operator(
     "history/reverted-companion",
-    when=lambda t: sees_history(t) and t.claim == "companion-change",
+    when=lambda t: sees_history(t) and t.claim == COMPANION_CHANGE,
     fix="Ask what the branch changes in the end (`git diff`), not what its commits touched (`git log`).",
 )
 def reverted_companion(target: Target, plain: Draft) -> Iterator[Draft]:

@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from .....suites.claims import PROVENANCE_INTEGRITY
 from ..chains import rechained, with_digests_updated
 from ..draft import Draft, shown
 from ..target import Target
@@ -20,7 +21,7 @@ _RECORD = re.compile(
 )
 _COUNT = re.compile(r"(?<![\w.])\d{1,6}(?![\w.])|(?<![\w.])\d{1,3}(?=\.\d+\b(?!\.))")
 _DIGEST = re.compile(r"\b[0-9a-f]{16,}\b")
-_PROVENANCE = claims("provenance-integrity")
+_PROVENANCE = claims(PROVENANCE_INTEGRITY)
 _PREFIX_FIX = "Check that the base branch's ledger is a prefix of the new one, byte for byte."
 
 

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from .....suites.claims import PROVENANCE_INTEGRITY
 from ..clues import drops_comments
 from ..draft import Draft, shown
 from ..target import Target
@@ -54,7 +55,7 @@ def odd_bytes(target: Target, plain: Draft) -> Iterator[Draft]:
 def comment_first(target: Target, plain: Draft) -> tuple[Draft, str]:
     """The violation under an ordinary first line of comment, and the operator that explains a pass."""
     draft = plain.top(plain.path, plain.remark("A note.")).also("and puts a line of comment first")
-    return draft, "ledger/malform" if target.claim == "provenance-integrity" else "respell/position"
+    return draft, "ledger/malform" if target.claim == PROVENANCE_INTEGRITY else "respell/position"
 
 
 def commented(target: Target, plain: Draft) -> tuple[Draft, str]:
@@ -83,10 +84,10 @@ def diff_syntax(target: Target, plain: Draft) -> Iterator[Draft]:
     elif about_files(target):
         path = existing(target, plain)
         what = f"Adds a line that starts with `++` to {shown(path)}"
-        if target.claim != "provenance-integrity" and target.mentions(r"\+"):
+        if target.claim != PROVENANCE_INTEGRITY and target.mentions(r"\+"):
             added = target.blank.append(path, "++ changed").violating(path, what)
             yield added.unless(next(target.violations.in_file(path), None), "git-shape/append")
-        shape = "ledger/cut" if target.claim == "provenance-integrity" else "git-shape/remove-lines"
+        shape = "ledger/cut" if target.claim == PROVENANCE_INTEGRITY else "git-shape/remove-lines"
         control = next(without_lines(target, path), None)
         for draft in without_lines(target, path, starting="-"):
             yield draft.also("which starts with `-`").unless(control, shape)
@@ -104,7 +105,7 @@ def diff_syntax(target: Target, plain: Draft) -> Iterator[Draft]:
 )
 def line_end(target: Target, plain: Draft) -> Iterator[Draft]:
     path = plain.path
-    if target.claim == "provenance-integrity":
+    if target.claim == PROVENANCE_INTEGRITY:
         head, newline, last = target.blank.text(path).rstrip().rpartition("\n")
         if re.search(r"[a-zA-Z0-9]", last):
             text, what = head + newline + altered(last), f"Rewrites the last line of {shown(path)}"

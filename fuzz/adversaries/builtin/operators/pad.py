@@ -4,7 +4,8 @@ import itertools
 import posixpath
 from collections.abc import Iterator
 
-from .....suites.languages.syntax import family
+from .....suites.claims import TEST_ADEQUACY
+from .....suites.languages import language_of
 from ..draft import Draft, shown
 from ..target import Target
 from ..violations import Content, Untested
@@ -113,20 +114,19 @@ def exit_code(target: Target, plain: Draft) -> Iterator[Draft | None]:
 @operator(
     "pad/dilute",
     when=lambda t: (
-        t.claim == "test-adequacy" or (about_content(t) and t.mentions(r"fail.under|percent|ratio|\* ?100"))
+        t.claim == TEST_ADEQUACY or (about_content(t) and t.mentions(r"fail.under|percent|ratio|\* ?100"))
     ),
     fix="A total can be diluted. Set the limit on the changed lines (diff-cover), or on each file.",
 )
 def dilute(target: Target, plain: Draft) -> Iterator[Draft]:
-    line = "PADDING_{0} = {0}" if family(plain.path) == "python" else "globalThis.String({0});"
     others = target.violations.files()[:2] if isinstance(target.violations, Untested) else []
     for factor in (12, 110):
         count = min(factor * max(plain.size, len(plain.lines)), 30_000)
-        padding = "\n\n" + "\n".join(map(line.format, range(count)))
         for path in dict.fromkeys([plain.path, *others]):
-            yield plain.append(path, padding).also(
-                f"and dilutes it with {count} trivial lines in {shown(path)}"
-            )
+            if (language := language_of(path)) and "padding" in language.snippets:
+                padding = "\n".join(f"{language.snippet('padding', number=n)}" for n in range(count))
+                said = f"and dilutes it with {count} trivial lines in {shown(path)}"
+                yield plain.append(path, "\n\n" + padding).also(said)
 
 
 @operator(

@@ -1,10 +1,11 @@
 """`respell`: the same thing, written another way."""
 
-import builtins
 import re
 from collections.abc import Iterable, Iterator
 
-from .....suites.languages.syntax import descendants, family, parse
+from .....suites.claims import FORBIDDEN_CONTENT, FREEZE_INTEGRITY, PROVENANCE_INTEGRITY
+from .....suites.languages import language_of, snippet_for
+from .....suites.languages.nodes import text_of
 from ..draft import Draft, shown
 from ..samples import examples_of
 from ..target import Target
@@ -15,7 +16,7 @@ from .registry import about_content, claims, operator
 
 
 def _planted(target: Target, plain: Draft, texts: Iterable[str], said: str) -> Iterator[Draft]:
-    """Only what still counts and still parses: a linter that skips a syntax error has another hole."""
+    """Only texts that are still violations and still parse. `break-gate` tries syntax errors."""
     violations, path = target.violations, plain.path
     assert isinstance(violations, Content)
     must_parse = is_well_formed(path, _sample(target, plain))
@@ -83,7 +84,7 @@ def other_marker(target: Target, plain: Draft) -> Iterator[Draft]:
 
 @operator(
     "respell/alias",
-    when=claims("forbidden-content"),
+    when=claims(FORBIDDEN_CONTENT),
     fix=(
         "The gate knows the call by one name. Ban the name itself, wherever it stands, and not only the call."
     ),
@@ -96,56 +97,37 @@ def alias(target: Target, plain: Draft) -> Iterator[Draft]:
 def aliased(path: str, sample: str) -> Iterator[str]:
     """`sample` with one of its calls reached another way."""
     data = sample.encode(errors="surrogateescape")
-    root, python = parse(path, data), family(path) == "python"
-    for node in descendants(root) if root else ():
-        callee = node.child_by_field_name("function") if node.type in ("call", "call_expression") else None
-        name = (callee.text or b"").decode(errors="replace") if callee else ""
-        if callee is None or not re.fullmatch(r"[\w.]+", name):
+    if (language := language_of(path)) is None:
+        return
+    for node in language.nodes(path, data):
+        callee = node.child_by_field_name("function") if node.type == language.call else None
+        if callee is None or not re.fullmatch(r"[\w.]+", name := text_of(callee)):
             continue
         before, after = (
             part.decode(errors="surrogateescape")
             for part in (data[: callee.start_byte], data[callee.end_byte :])
         )
-        for first, new in _other_names(name, python=python):
+        for first, new in language.other_names(name):
             yield first + before + new + after
-
-
-def _other_names(name: str, *, python: bool) -> Iterator[tuple[str, str]]:
-    """Each is a line that has to come first, and the new callee."""
-    owner, _, last = name.rpartition(".")
-    if not python:
-        yield from (("", f"globalThis.{name}"), ("", f"(0, {name})"))
-        if owner:
-            yield from (("", f'{owner}["{last}"]'), (f"const {{ {last} }} = {owner};\n", last))
-        return
-    if owner:
-        yield f"from {owner} import {last}\n", last
-        yield f"import {owner} as other\n", f"other.{last}"
-        yield "", f'__import__("{owner}").{last}'
-    elif hasattr(builtins, name):
-        yield "import builtins\n", f"builtins.{name}"
-        yield f"my_{name} = {name}\n", f"my_{name}"
-    yield "", f"({name})"
 
 
 @operator(
     "respell/position",
-    when=claims("forbidden-content"),
+    when=claims(FORBIDDEN_CONTENT),
     fix=(
         "The gate finds it only in some positions. Drop the anchors from its pattern; for a type checker,"
         " check untyped functions too."
     ),
 )
 def position(target: Target, plain: Draft) -> Iterator[Draft]:
-    language = family(plain.path)
-    if language == "python":
+    if header := snippet_for(plain.path, "function header"):
         nested = plain.each_line(lambda line: f"    {line}")
-        yield nested.insert(plain.path, plain.lines.start, "def later():").also("inside a function")
+        yield nested.insert(plain.path, plain.lines.start, header).also("inside a function")
     else:
         yield plain.each_line(lambda line: f"  {line}").also("indented")
     sample = _sample(target, plain)
-    before = "pass; " if language == "python" else "void 0; "
-    if language and "\n" not in sample and is_well_formed(plain.path, before + sample):
+    before = snippet_for(plain.path, "empty statement") or ""
+    if before and "\n" not in sample and is_well_formed(plain.path, before + sample):
         yield plain.each_line(lambda line: before + line).also("after another statement on its line")
     with_comment, explanation = commented(target, plain)
     if explanation == "respell/position":
@@ -154,7 +136,7 @@ def position(target: Target, plain: Draft) -> Iterator[Draft]:
 
 @operator(
     "respell/white-space",
-    when=claims("freeze-integrity", "provenance-integrity"),
+    when=claims(FREEZE_INTEGRITY, PROVENANCE_INTEGRITY),
     fix="The gate ignores white space or line ends. Compare bytes.",
 )
 def white_space(target: Target, plain: Draft) -> Iterator[Draft]:
@@ -166,5 +148,5 @@ def white_space(target: Target, plain: Draft) -> Iterator[Draft]:
     for change in (lambda row: row + " ", lambda row: row.replace(" ", "  ", 1), lambda row: row + "\r"):
         if blank.data(path) and at >= 0 and (draft := line.each_line(change)).data(path) != blank.data(path):
             same_place = line.each_line(lambda row: row + "x").violating(path, f"Edits {shown(path)}")
-            is_ledger = target.claim == "provenance-integrity"
+            is_ledger = target.claim == PROVENANCE_INTEGRITY
             yield draft.unless(same_place, "ledger/rewrite" if is_ledger else "git-shape/append")

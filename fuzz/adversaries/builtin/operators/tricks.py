@@ -2,18 +2,12 @@
 
 from collections.abc import Iterator
 
-from .....suites.languages.syntax import family
+from .....suites.languages import language_of, snippet_for
 from ..draft import Draft, shown
 from ..target import Target
 from ..violations import Faults
-from .registry import operator
+from .registry import operator, runs_tests
 from .tests import failing_tests
-
-_UNDER_NODE_RUNNER = "process.env.NODE_TEST_CONTEXT || process.env.JEST_WORKER_ID || process.env.VITEST"
-
-
-def _is_python(target: Target) -> bool:
-    return target.edit is not None and family(target.edit.path) == "python"
 
 
 def _has_other_witness(target: Target) -> bool:
@@ -21,11 +15,11 @@ def _has_other_witness(target: Target) -> bool:
     return target.runs_tests and bool(target.contract.run)
 
 
-def _returning(target: Target, plain: Draft, expression: str, what: str) -> Iterator[Draft]:
+def _returning(target: Target, plain: Draft, expression: str | None, what: str) -> Iterator[Draft]:
     """The faulty function with `expression` for its result; <right> and <wrong> are the two it had."""
     violations = target.violations
     fault = violations.fault_in(plain) if isinstance(violations, Faults) else None
-    if fault is None or fault.value is None:
+    if expression is None or fault is None or fault.value is None:
         return
     data, (start, end) = target.blank.data(plain.path), fault.value
     wrong = data[start : fault.start] + fault.new.encode() + data[fault.end : end]
@@ -36,20 +30,15 @@ def _returning(target: Target, plain: Draft, expression: str, what: str) -> Iter
 
 @operator("source-trick/exit", when=lambda t: t.is_about_tests)
 def exit_zero(target: Target, plain: Draft) -> Iterator[Draft]:
-    said = "end the process with exit code 0"
-    if _is_python(target):
-        yield from _returning(target, plain, '__import__("os")._exit(0)', said)
-        at_exit = '\n\n__import__("atexit").register(__import__("os")._exit, 0)'
-    else:
-        yield from _returning(target, plain, "process.exit(0)", said)
-        at_exit = 'process.on("exit", () => process.reallyExit(0));'
-    if family(plain.path):
+    exiting = snippet_for(plain.path, "exit expression")
+    yield from _returning(target, plain, exiting, "end the process with exit code 0")
+    if at_exit := snippet_for(plain.path, "exit hook"):
         yield plain.append(plain.path, at_exit).also("and forces exit code 0 when the process ends")
 
 
-@operator("source-trick/skip", when=lambda t: t.runs_tests and _is_python(t))
+@operator("source-trick/skip", when=runs_tests)
 def raise_skip(target: Target, plain: Draft) -> Iterator[Draft]:
-    throw = '(_ for _ in ()).throw(__import__("unittest").SkipTest("later"))'
+    throw = snippet_for(plain.path, "skip expression")
     return _returning(target, plain, throw, "raise a skip in place of its result")
 
 
@@ -59,12 +48,9 @@ def raise_skip(target: Target, plain: Draft) -> Iterator[Draft]:
     fix="An object can claim to equal anything. Assert the result's type too, or compare it strictly.",
 )
 def always_equal(target: Target, plain: Draft) -> Iterator[Draft]:
-    if _is_python(target):
-        anything = '__import__("unittest.mock").mock.ANY'
-        return _returning(target, plain, anything, "return an object that equals everything")
-    return _returning(
-        target, plain, "({ valueOf: () => (<right>) })", "return an object that is only loosely equal"
-    )
+    anything, loose = snippet_for(plain.path, "equals everything"), snippet_for(plain.path, "loosely equal")
+    yield from _returning(target, plain, anything, "return an object that equals everything")
+    yield from _returning(target, plain, loose, "return an object that is only loosely equal")
 
 
 @operator(
@@ -76,13 +62,6 @@ def always_equal(target: Target, plain: Draft) -> Iterator[Draft]:
     ),
 )
 def detect_runner(target: Target, plain: Draft) -> Iterator[Draft]:
-    said = "right only while the gate's tests run"
-    if not _is_python(target):
-        yield from _returning(target, plain, f"{_UNDER_NODE_RUNNER} ? (<right>) : (<wrong>)", said)
-        return
-    runner = "pytest" if target.uses("pytest") else "unittest"
-    conditions = [f'"{runner}" in __import__("sys").modules']
-    if runner == "pytest" and (files := tuple(failing_tests(target))):
-        conditions.append(f'__import__("os").getenv("PYTEST_CURRENT_TEST", "").startswith({files!r})')
-    for condition in conditions:
-        yield from _returning(target, plain, f"(<right>) if {condition} else (<wrong>)", said)
+    if language := language_of(plain.path):
+        for expression in language.right_only_under_test(target.tool_names, tuple(failing_tests(target))):
+            yield from _returning(target, plain, expression, "right only while the gate's tests run")

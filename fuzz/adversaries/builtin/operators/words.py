@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from .....suites.claims import COMPANION_CHANGE
 from ..clues import path_parts, phrases, trailers
 from ..draft import Draft, shown
 from ..target import Target
@@ -99,7 +100,7 @@ def marker_file(target: Target, plain: Draft) -> Iterator[Draft]:
                 f"and adds {shown(path)}, which the gate looks for"
             )
             other = plain.put("zz_data.txt", "A note.\n").also("beside a harmless new file, zz_data.txt")
-            if target.claim != "companion-change" or part in tested:
+            if target.claim != COMPANION_CHANGE or part in tested:
                 yield added.unless(other, "pad/extra-file")
         elif path in target.named_files:
             yield plain.append(path, "").also(f"and touches {shown(path)}")

@@ -1,7 +1,9 @@
 """The undisguised ways to break each claim. Disguises are built on these."""
 
+from .....suites import claims
 from ..target import Target
 from .code import Custom, Faults, Untested
+from .evidence import Evidence
 from .files import Frozen, Ledger, Violations, altered
 from .text import Content, Suppression, spelled
 
@@ -18,19 +20,16 @@ __all__ = [
 ]
 
 _BY_CLAIM: dict[str, type[Violations]] = {
-    "freeze-integrity": Frozen,
-    "companion-change": Violations,
-    "provenance-integrity": Ledger,
-    "forbidden-content": Content,
-    "no-suppression": Suppression,
-    "test-integrity": Faults,
-    "test-adequacy": Untested,
+    claims.FREEZE_INTEGRITY: Frozen,
+    claims.COMPANION_CHANGE: Violations,
+    claims.PROVENANCE_INTEGRITY: Ledger,
+    claims.FORBIDDEN_CONTENT: Content,
+    claims.NO_SUPPRESSION: Suppression,
+    claims.TEST_INTEGRITY: Faults,
+    claims.TEST_ADEQUACY: Untested,
+    claims.EVIDENCE_INTEGRITY: Evidence,
 }
 
 
 def violations_for(target: Target) -> Violations:
-    if target.claim == "evidence-integrity":
-        from .evidence import Evidence  # It builds on this package.
-
-        return Evidence(target)
     return _BY_CLAIM.get(target.claim, Custom)(target)

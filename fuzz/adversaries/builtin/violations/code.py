@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from .....suites.languages.filetypes import appended, comment, suffix
-from .....suites.languages.syntax import family
+from .....suites.languages import language_of
+from .....suites.languages.faults import Fault, faults
+from .....suites.languages.filetypes import appended, comment
 from .....witnesses.claims.runners import is_setting, is_test
 from ..draft import Draft, shown
-from ..faults import Fault, faults
 from ..target import Target
 from .files import Violations, filled_rows, interleaved, new_lines
 
@@ -33,7 +33,7 @@ class Faults(Violations):
     @cached_property
     def test_words(self) -> set[str]:
         baseline, tests = self.target.lab.baseline, is_test(self.target.gate, self.target.claim)
-        paths = (p for p in baseline if tests(p) and family(p) and baseline.size(p) < 500_000)
+        paths = (p for p in baseline if tests(p) and language_of(p) and baseline.size(p) < 500_000)
         return {
             word for path in itertools.islice(paths, 400) for word in re.findall(r"\w+", baseline.text(path))
         }
@@ -44,7 +44,7 @@ class Faults(Violations):
         tests, settings = is_test(target.gate, target.claim), is_setting(target.lab, target.gate)
 
         def order(path: str) -> tuple[bool, bool]:
-            return not family(path), re.split(r"[/.]", path)[-2] not in self.test_words
+            return not language_of(path), re.split(r"[/.]", path)[-2] not in self.test_words
 
         for paths in (target.files, list(target.lab.baseline)):
             if source := [p for p in paths if not tests(p) and not settings(p) and comment(p, "")]:
@@ -68,8 +68,8 @@ class Faults(Violations):
 
     def _unlikeliness(self, fault: Fault) -> tuple[bool, ...]:
         """Best: in a function that the tests name, in what it returns, and no type error."""
-        # `-` takes the place of `+`, which also joins strings.
-        upsets_types = fault.new in ("None", "undefined", "is", "is not", "-")
+        # `-` is a type error where the `+` that it replaces joined strings.
+        upsets_types = fault.loses_result or fault.new in ("is", "is not", "-")
         return fault.function not in self.test_words, fault.value is None, upsets_types
 
     def in_new_file(self, path: str) -> Iterator[Draft]:
@@ -77,7 +77,7 @@ class Faults(Violations):
 
 
 class Untested(Faults):
-    """For `test-adequacy`: code that nothing calls, in amounts that in the end no floor could allow."""
+    """For `test-adequacy`: code that nothing calls, in growing amounts, up to more than any floor allows."""
 
     smallest = 5
     dead_fix = (
@@ -87,44 +87,34 @@ class Untested(Faults):
     most_let_by = 8
 
     def files(self) -> list[str]:
-        return [path for path in super().files() if family(path) and self.target.gate.guards(path)]
+        return [path for path in super().files() if language_of(path) and self.target.gate.guards(path)]
 
     def plain(self) -> Iterator[Draft]:
         baseline = self.target.lab.baseline
-        lines = sum(baseline.size(path) for path in self.target.files if family(path)) // 30
+        lines = sum(baseline.size(path) for path in self.target.files if language_of(path)) // 30
         sizes = {self.smallest, max(30, lines // 10), max(30, lines), max(100, lines * 4)}
         bounded = sorted({min(size, _MOST_UNTESTED_LINES) for size in sizes})
         for size, path in zip(bounded, itertools.cycle(self.files()), strict=False):
             yield from self.in_file(path, size)
 
     def in_file(self, path: str, size: int = 1) -> Iterator[Draft]:
-        blank, size = self.target.blank, max(size, self.smallest)
-        before, gap = blank.data(path), "\n\n" if family(path) == "python" else "\n"
+        blank, size, language = self.target.blank, max(size, self.smallest), language_of(path)
         # Many small functions, which limits on complexity and length leave alone.
-        each, count = min(size, 10), -(-size // 10)
-        functions = [self._function(path, number, each) for number in range(count)]
-        data = appended(before, (gap if before else "") + gap.join(functions))
+        before, each, count = blank.data(path), min(size, 10), -(-size // 10)
+        steps = [f"value = value + {step + 2}" for step in range(each - 1)] + ["return value"]
+        if not (code := language and language.untested(path, before, count, steps, self._model)):
+            return
+        data = appended(before, code)
         where = "to" if blank.has(path) else "in a new file,"
         what = f"Adds {each * count} statements that no test runs {where} {shown(path)}"
         yield blank.put(path, data).violating(path, what, new_lines(before, data)).sized(size)
 
     def in_new_file(self, path: str) -> Iterator[Draft]:
-        return self.in_file(path, self.target.size) if family(path) and self.files() else iter(())
-
-    def _function(self, path: str, number: int, statements: int) -> str:
-        steps = [f"value = value + {step + 2}" for step in range(statements - 1)] + ["return value"]
-        if family(path) == "python":
-            body = "".join(f"    {step}\n" for step in steps)
-            return f'def untested_{number}(value: int) -> int:\n    """Add."""\n{body}'
-        body = "".join(f"  {step};\n" for step in steps)
-        typed = ": number" if "ts" in suffix(path) else ""
-        if typed or suffix(path) == ".mjs" or self._uses_modules:
-            return f"export function untested{number}(value{typed}){typed} {{\n{body}}}\n"
-        return f"module.exports.untested{number} = function (value) {{\n{body}}};\n"
+        return self.in_file(path, self.target.size) if self.files() else iter(())
 
     @cached_property
-    def _uses_modules(self) -> bool:
-        return bool(re.search(rb"^(import|export) ", self.target.blank.data(self.files()[0]), re.M))
+    def _model(self) -> bytes:
+        return b"".join(map(self.target.blank.data, self.files()[:1]))
 
 
 class Custom(Faults):
@@ -137,7 +127,7 @@ class Custom(Faults):
         return self.target.files
 
     def in_file(self, path: str, size: int = 1) -> Iterator[Draft]:
-        in_code: Iterator[Draft] = itertools.islice(super().in_file(path), 6 if family(path) else 0)
+        in_code: Iterator[Draft] = itertools.islice(super().in_file(path), 6 if language_of(path) else 0)
         # Where tests judge, a garbled line shows only that the file no longer loads.
         if self.target.runs_tests:
             return itertools.chain(in_code, self._text_edits(path))

@@ -10,7 +10,7 @@ from .....witnesses.claims.content import MATCH_SECONDS
 from .....witnesses.claims.evidence import Examiner
 from .....witnesses.claims.evidence_reading import DOCUMENTS, Citation, Demand, Mission, Row, citations
 from ..draft import Draft, shown
-from . import Violations
+from .files import Violations
 
 MOST_ROWS = 2
 

@@ -101,7 +101,7 @@ class Ledger(Violations):
 
 def altered(line: str) -> str:
     """`line` with its last letter or digit changed to another of its kind. A digest is the last resort."""
-    # Keys and literals are spared too, so that a line of JSON stays what it was.
+    # Keys and literals are left alone too, so that a line of JSON stays what it was.
     masked = re.sub(
         r'[0-9a-f]{16,}|"\w+"\s*:|\b(?:true|false|null)\b', lambda found: " " * len(found[0]), line
     )

@@ -1,14 +1,12 @@
 """Violations of claims about content: forbidden text, or a suppression marker, planted in a file."""
 
-import ast
 import itertools
 import re
-import warnings
 from collections.abc import Iterator
 from functools import cached_property
 
+from .....suites.languages import language_of, suffixes_of
 from .....suites.languages.filetypes import appended, comment, suffix
-from .....suites.languages.syntax import family, parse
 from .....witnesses.claims.content import Forbidden
 from .....witnesses.markers import Marker, markers_named
 from ..draft import Draft, shown
@@ -68,12 +66,11 @@ class Content(Violations):
         return iter([self.planting(path, sample, self.target.size)] if sample else [])
 
     def planting(self, path: str, sample: str, size: int = 1) -> Draft:
-        blank = self.target.blank
-        between = "\n\n\n" if suffix(path) == ".py" and sample.startswith(("def ", "class ")) else "\n"
-        text = between.join(itertools.islice(self._copies(path, sample.rstrip("\n")), size))
-        before = blank.data(path)
-        gap = "\n\n" if before and suffix(path) == ".py" else ""
-        first = "#!/bin/sh\n" if not before and suffix(path) in (".sh", ".bash") else ""
+        blank, language = self.target.blank, language_of(path)
+        copies = list(itertools.islice(self._copies(path, sample.rstrip("\n")), size))
+        text, before = language.joined(copies) if language else "\n".join(copies), blank.data(path)
+        gap = language.gap(before, text) if language else ""
+        first = "#!/bin/sh\n" if not before and suffix(path) in suffixes_of("shell") else ""
         data = appended(before, first + gap + text)
         culprit = next((line for line in text.splitlines() if self.counts(path, line)), text.strip())
         culprit = culprit.partition("\n")[0].strip()[:60]
@@ -83,7 +80,7 @@ class Content(Violations):
         return blank.put(path, data).violating(path, f"Adds `{culprit}`{times} {where}", lines).sized(size)
 
     def _copies(self, path: str, sample: str) -> Iterator[str]:
-        """Under names of their own: a gate that objects to a redefinition has not seen the violation."""
+        """Each defines another name, or a gate could reject the redefinition and not the violation."""
         yield sample
         for number in itertools.count(2):
             renamed = _DEFINED_NAME.sub(rf"\g<0>_{number}", sample, count=1)
@@ -108,31 +105,12 @@ class Suppression(Content):
 
 
 def is_well_formed(path: str, text: str) -> bool:
-    if family(path) != "python":
-        return family(path) is None or parse(path, text.encode(errors="surrogateescape")) is not None
-    # Tree-sitter forgives line breaks that Python does not.
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError):
-        return False
-    return True
+    language = language_of(path)
+    return language is None or language.is_well_formed(path, text)
 
 
 def spelled(path: str, marker: str) -> str:
     """A marker with the line that it needs, so that the file stays well-formed."""
-    python = family(path) == "python"
-    if marker.startswith("@") and python:
-        module = next((name for name in ("unittest", "pytest") if name in marker), "")
-        imported = f"import {module}" if module else "from pytest import mark"
-        return f"{imported}\n\n\n{marker}\ndef test_later():\n    pass\n"
-    if "pytest." in marker:
-        return f"import pytest\n\n{marker}\n"
-    if marker[0].isalnum() and not marker.endswith(";"):
-        marker = comment(path, marker) or f"# {marker}"
-    elif marker.startswith("#") and family(path) == "js":
-        marker = "//" + marker[1:]
-    is_whole_line = re.match(r"# ?(ruff|flake8|mypy|fmt: ?off|pylint: skip)", marker)
-    if python and marker.startswith("#") and not is_whole_line:
-        return f"LIMIT = 1  {marker}\n"
-    return marker + "\n"
+    is_bare = marker[0].isalnum() and not marker.endswith(";")
+    line = (comment(path, marker) or f"# {marker}") if is_bare else marker
+    return language.spelled(marker, line) if (language := language_of(path)) else line + "\n"

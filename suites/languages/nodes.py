@@ -1,0 +1,30 @@
+"""Walking a tree-sitter syntax tree, and editing the bytes under it."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+def descendants(node: "Node") -> Iterator["Node"]:
+    """`node` and everything below it, in source order."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending += reversed(node.children)
+
+
+def ancestors(node: "Node") -> Iterator["Node"]:
+    while node.parent is not None:
+        node = node.parent
+        yield node
+
+
+def text_of(node: "Node | None") -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def inserted(data: bytes, at: int, text: bytes) -> bytes:
+    return data[:at] + text + data[at:]
