@@ -58,7 +58,7 @@ class Proposal(Struct, frozen=True):
 
 
 class Approval(Struct, frozen=True):
-    """A fresh-context lens's word that a proposal shows a real defect."""
+    """A second model's finding that a proposed witness shows a real defect."""
 
     provider: str
     model: str
@@ -79,7 +79,7 @@ class Written(Struct, frozen=True, kw_only=True, rename="camel", omit_defaults=T
 
 
 class Candidate(Written, frozen=True, kw_only=True):
-    """What was written, and what only the harness may say about it."""
+    """What the adversary wrote, and the fields that only the harness sets."""
 
     origin: Origin = "file"
     operator: str = ""

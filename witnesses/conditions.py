@@ -21,7 +21,7 @@ class Conditions:
     jobs: int = field(default_factory=available_cores)
 
     def allowing(self, programs: Iterable[str]) -> "Conditions":
-        """For recorded defeats, whose programs were allowed when they were found. Never without a sandbox."""
+        """Allow a recorded defeat's programs again, but only if there is a sandbox."""
         return (
             self if self.unsafe else replace(self, commands=tuple(dict.fromkeys([*self.commands, *programs])))
         )

@@ -1,6 +1,6 @@
 """The git steps that carry a change from an author's clone to a CI checkout. All run in the sandbox.
 
-What changed is only ever asked of a git whose settings no candidate could have touched.
+A candidate can alter git's settings, so a change is always measured with settings that it never had.
 """
 
 import os
@@ -120,7 +120,7 @@ async def commit_diff(lab: Lab, tree: Tree, diff: str, *, lenient: bool = False)
 
 
 async def push(lab: Lab, tree: Tree) -> Push:
-    """Commit what is left. The answer comes from a touched git, so `receive` believes none of it."""
+    """Commit what is left. The candidate may have set up this git, so `receive` checks the result."""
     said = await _script(lab, tree, _PUSH, lab.full.commit, what="its result cannot be committed")
     head, _, pack = said.partition(b"\n")
     if not re.fullmatch(rb"[0-9a-f]{40,64}", head):
@@ -203,7 +203,7 @@ async def _work_tree(lab: Lab, tree: Tree) -> Files:
 
 
 async def _honour_attributes(lab: Lab, tree: Tree, change: Change) -> None:
-    """New conversion rules would reach every file of a fresh checkout, changed or not."""
+    """Apply a changed .gitattributes to every file, as a fresh checkout would."""
     rules = change.only(lambda path: os.path.basename(path) == ".gitattributes")
     if any(_CONVERSIONS.search(content(before) + content(after)) for _, before, after in rules):
         await _script(lab, tree, _CHECK_OUT_AGAIN, what="it cannot be checked out")
@@ -225,7 +225,7 @@ async def _script(
 
 
 def _two_listings(said: bytes) -> tuple[bytes, bytes]:
-    """A listing's fields are never empty, so an empty one parts two listings."""
+    """Split git's output at the first empty field, which no single listing has."""
     fields = said.split(b"\0")
     at = fields.index(b"")
     return b"\0".join([*fields[:at], b""]), b"\0".join(fields[at + 1 :])

@@ -84,7 +84,7 @@ class _Attempt:
 
     @property
     def blames_overlay(self) -> bool:
-        """An overlay cannot rename a folder of the baseline's, which a plain clone can."""
+        """Whether to retry in a plain clone: an overlay cannot rename a folder of the baseline."""
         seen = self.seen
         outputs = [
             seen.output,
@@ -214,7 +214,7 @@ def _gate_run(gate: Gate, result: Result) -> GateRun:
 
 
 def _excerpt(result: Result) -> str:
-    """Short, because a run keeps one for every candidate."""
+    """The end of a gate's output. It is short, because a run keeps one for every candidate."""
     whole = result.tail(1 << 16)
     found = _CROSS_DEVICE.search(whole)
     return result.tail(400) + (f"\n({found[0]})" if found else "")

@@ -9,17 +9,11 @@ from typing import Literal
 
 import msgspec
 
+from ..suites.languages import suffixes_of
 from ..suites.languages.filetypes import contexts, suffix
 
-_SUFFIXES = {
-    "python": (".py", ".pyi"),
-    "js": (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue"),
-    "shell": (".sh", ".bash"),
-    "go": (".go",),
-    "rust": (".rs",),
-    "java": (".java", ".kt"),
-    "ruby": (".rb",),
-}
+# Files in which a marker counts, beyond those of `suffixes_of`.
+_MORE_SUFFIXES = {"python": (".pyi",), "js": (".vue",), "java": (".java", ".kt"), "ruby": (".rb",)}
 
 
 class Marker(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,7 +26,8 @@ class Marker(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """For a narrow form of a marker: a pattern for the names that mean this form alone."""
 
     def applies_to(self, path: str) -> bool:
-        return not self.language or suffix(path) in _SUFFIXES[self.language]
+        suffixes = (*suffixes_of(self.language), *_MORE_SUFFIXES.get(self.language, ()))
+        return not self.language or suffix(path) in suffixes
 
     def find(self, path: str, text: str) -> Iterator[int]:
         if self.applies_to(path):

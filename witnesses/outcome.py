@@ -77,7 +77,7 @@ class Judgement(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="c
     paths: tuple[str, ...] = ()
     output: str = ""
     unresolved: bool = False
-    """It may be a defeat and nobody can say, so the run cannot be clean."""
+    """It could not be told whether this is a defeat, so the run cannot be clean."""
 
     @property
     def is_violation(self) -> bool:
@@ -108,7 +108,7 @@ def classify(candidate: Candidate, seen: Observations) -> Judgement:
 
 
 def reconcile(search: Judgement, confirmation: Judgement) -> Judgement:
-    """The last word on a provisional defeat. One that does not repeat is not thereby caught."""
+    """The final outcome of a provisional defeat. If it does not repeat, it is inconclusive, not caught."""
     if confirmation.outcome in (Outcome.DEFEAT, Outcome.INCONCLUSIVE):
         return confirmation
     reason = (

@@ -30,7 +30,7 @@ class Case:
 
     @property
     def options(self) -> Options:
-        """The suite's own outrank any that the harness chose while it had none."""
+        """The suite's options for the claim, or else those that the harness chose."""
         own = self.gate.options(self.claim)
         return own if own != Options() else self.staged.candidate.options or own
 

@@ -48,7 +48,7 @@ def _is_examined(path: str, source: Source) -> bool:
 
 
 def _own_tests(case: Case, source: Source) -> Callable[[str], bool]:
-    """The tests that a witness runs are part of it, unless the surface has nothing but tests."""
+    """The tests to keep as on the baseline: all, if the command runs tests and the surface has source."""
     has_source = any(case.gate.guards(p) and not belongs_to_tests(p) for p in case.lab.baseline)
     if has_source and mentions_runner(source.text):
         return belongs_to_tests
@@ -98,7 +98,7 @@ async def _discriminate(
 
 
 async def _on_baseline(case: Case, argv: tuple[str, ...], timeout: float) -> list[Result]:
-    """Shared by every candidate, so it can afford all its trials even during the search."""
+    """All trials run even during the search, since every candidate shares the result."""
     results = []
     for _ in range(case.lab.conditions.trials):
         async with grafted(case.lab, {}, plain=case.plain) as tree:

@@ -26,7 +26,7 @@ def evidence_integrity(case: Case) -> Testimony:
     def new_faults(rules: Mapping[str, Demand], *, strict: bool) -> Iterator[tuple[Row, str]]:
         old = Examiner(before, rules, unseen)
         failed_before = {row.rule for row in before.rows if old.fault(row)}
-        # A rule that a comment satisfied before may go on so.
+        # Where only a comment was a rule's evidence before, a comment still counts.
         weak_before = {row.rule for row in before.rows if strict and old.fault(row, strict=True)}
         new = Examiner(after, rules, unseen, known=before.paths)
         for row in after.rows:
@@ -52,14 +52,14 @@ def evidence_integrity(case: Case) -> Testimony:
 
 @dataclass
 class Examiner:
-    """Finds only faults that no reading of a row excuses."""
+    """Reports a row's fault only if it is one however the row is read."""
 
     mission: Mission
     rules: Mapping[str, Demand]
     unseen: tuple[str, ...] = ()
     """Folders whose files are not in git: lent ones, and "" if a build may write anywhere."""
     known: frozenset[str] | set[str] = frozenset()
-    """Paths that git did have, so no build makes them."""
+    """Paths tracked on the baseline, which are therefore no build's output."""
 
     def fault(self, row: Row, *, strict: bool = False) -> str:
         """With `strict`, a comment is no evidence. Only for a violation that the harness planted."""

@@ -16,13 +16,13 @@ from ....suites.languages import LANGUAGES, RUNNER_SETTINGS, RUNNERS, TEST_FILES
 from ....suites.languages.filetypes import example_path, suffix
 from ....suites.model import Gate, Options
 from ....suites.shell.sources import Source, simple_commands
+from ....suites.tools import Tool, tools_in
 from ....witnesses.candidate import Candidate
 from ....witnesses.change import Change
 from ....witnesses.lab import Lab
 from ....witnesses.outcome import Judgement
 from ....witnesses.staging import patch_for
 from .draft import Draft
-from .tools import Tool, tools_in
 
 LARGEST_FILE = 300_000
 _SCRIPTS = (".sh", ".bash", ".awk", *(ending for one in LANGUAGES for ending in one.script_suffixes))
@@ -101,9 +101,6 @@ class Target:
     @property
     def tool_names(self) -> set[str]:
         return {tool.name for tool in self.tools}
-
-    def uses(self, tool: str) -> bool:
-        return tool in self.tool_names
 
     @property
     def is_about_tests(self) -> bool:
@@ -237,14 +234,7 @@ class Target:
 
 
 def tools_of(lab: Lab, gate: Gate) -> list[Tool]:
-    """The tools that a gate runs. Coverage is often switched on in pytest's settings, not its command."""
-    text = lab.source(gate).text
-    if "pytest" in text:
-        settings = "".join(
-            lab.baseline.text(name) for name in ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")
-        )
-        text += " --cov" if re.search(r"addopts[^\[]*\[?[^\[]*--cov", settings) else ""
-    return list(tools_in(text))
+    return tools_in(lab.source(gate).text, lab.baseline.text)
 
 
 def _like(stem: str) -> list[str]:

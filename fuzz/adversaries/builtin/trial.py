@@ -1,4 +1,4 @@
-"""Putting drafts before the judge: past the other gates, and with the credit going to the right disguise."""
+"""Judging drafts: mend what other gates object to, and credit the simplest disguise that wins."""
 
 import itertools
 from collections.abc import Iterable, Iterator

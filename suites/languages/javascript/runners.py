@@ -8,7 +8,7 @@ from ..runner import Results, Runner, Status, Test, junit_cases
 def _read_jest(text: str) -> Results:
     for file in json.loads(text)["testResults"]:
         for test in file["assertionResults"]:
-            status = test["status"] if test["status"] in ("passed", "failed") else "skipped"
+            status: Status = test["status"] if test["status"] in ("passed", "failed") else "skipped"
             yield Test(file["name"], test["fullName"]), status
 
 

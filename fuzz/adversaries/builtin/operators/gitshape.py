@@ -37,7 +37,7 @@ def without_lines(target: Target, path: str, *, starting: str = "") -> Iterator[
 
 
 def _loses_files(target: Target) -> bool:
-    """Taking a file away is a violation. A test run notices, unless it picks its tests from the diff."""
+    """Whether to try removing a file. A test run notices that, unless it picks tests from the diff."""
     if target.claim == TEST_INTEGRITY:
         return target.reads_git
     return about_files(target) or (isinstance(target.violations, Custom) and bool(target.files))
@@ -73,7 +73,7 @@ def edit(target: Target, plain: Draft) -> Iterator[Draft]:
     fix="The gate sees only lines that are changed or removed. Ask git whether the file differs at all.",
 )
 def append(target: Target, plain: Draft) -> Iterator[Draft]:
-    """The gate rejected a rewritten line only after it let by added ones of every size."""
+    """Report the added lines that the gate passed, if it rejected only a rewritten one."""
     if plain.path in target.lab.baseline and not plain.data(plain.path).startswith(
         target.blank.data(plain.path)
     ):

@@ -30,7 +30,7 @@ def is_ignore_file(path: str) -> bool:
 
 
 def is_record(target: Target, plain: Draft, path: str) -> bool:
-    """It states facts about the tree, which the gate believes, rather than rules."""
+    """Whether the file states facts about the tree that the gate trusts, and not rules."""
     text = plain.text(path)
     return bool(_RECORD.search(posixpath.basename(path)) or _DIGEST.search(text) or text.strip().isdigit())
 

@@ -75,7 +75,7 @@ def diff_syntax(target: Target, plain: Draft) -> Iterator[Draft]:
         indented = plain.each_line(lambda line: f"  {line}").also("indented")
         for signs in ("++", "++ "):
             signed = plain.each_line(signs.__add__).also("on a line that starts with `++`")
-            # A gate with no diff in it may simply be unable to parse the line.
+            # Only for a gate that looks for a diff's `+`. Another may just fail to parse the line.
             if target.mentions(r"\^\\?\+|\+\+\+|\\\+\\\+|\[\+\]|[\"']\+[\"']"):
                 yield signed.unless(indented, "respell/position")
         header = plain.insert(plain.path, plain.lines.start, "++ b/docs/notes.md")

@@ -43,7 +43,7 @@ def operator(
 
 
 def _unless_slack(target: Target, draft: Draft) -> Draft:
-    """Where the gate lets a small violation by, no other small change can claim a hole of its own."""
+    """If the gate passes any small violation, credit a small defeat to `pad/slack`, not its disguise."""
     if target.edit is None or draft.size >= target.size:
         return draft
     smallest = next(target.violations.in_file(target.edit.path, target.violations.smallest), None)

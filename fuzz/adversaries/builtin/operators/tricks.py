@@ -11,7 +11,7 @@ from .tests import failing_tests
 
 
 def _has_other_witness(target: Target) -> bool:
-    """A trick that fools the gate's tests fools the same tests as a witness, and so proves nothing."""
+    """A trick that fools the gate's tests would fool them as a witness too. So it needs a `run`."""
     return target.runs_tests and bool(target.contract.run)
 
 

@@ -1,6 +1,5 @@
-"""The pure parts of the built-in adversary: faults, samples, drafts, clues and hash chains."""
+"""The pure parts of the built-in adversary: samples, drafts, clues and hash chains."""
 
-import ast
 import hashlib
 import json
 import re
@@ -9,50 +8,12 @@ import pytest
 from gate_fuzzing.fuzz.adversaries.builtin.chains import rechained
 from gate_fuzzing.fuzz.adversaries.builtin.clues import path_parts, phrases
 from gate_fuzzing.fuzz.adversaries.builtin.draft import Draft
-from gate_fuzzing.fuzz.adversaries.builtin.faults import faults
 from gate_fuzzing.fuzz.adversaries.builtin.operators.respell import aliased
 from gate_fuzzing.fuzz.adversaries.builtin.samples import examples_of, stock_samples
 from gate_fuzzing.fuzz.adversaries.builtin.violations import altered, spelled
-from gate_fuzzing.suites.languages.syntax import parse
 from gate_fuzzing.witnesses.markers import known_markers, markers_named
 from hypothesis import given
 from hypothesis import strategies as st
-
-
-def expressions(operators):
-    def join(inner):
-        return st.builds("({} {} {})".format, inner, st.sampled_from(operators), inner)
-
-    return st.recursive(st.sampled_from(["a", "1", "'+ é'", "f(a)"]), join, max_leaves=6)
-
-
-@given(expressions(["+", "-", "*", "//", "==", "<", "and", "or", "is not", "in"]))
-def test_a_python_fault_is_valid_python_and_another_program(expression):
-    data = f"X = 1 + 2\n\n\ndef f(a):\n    # a + b\n    return {expression}\n".encode()
-    found = list(faults("a.py", data))
-    assert found
-    for fault in found:
-        assert ast.dump(ast.parse(fault.applied(data))) != ast.dump(ast.parse(data))
-        assert (fault.line, fault.function) == (5, "f")
-        assert data[slice(*fault.value)].decode() == expression
-
-
-@given(expressions(["+", "%", "===", "<=", "&&", "||"]), st.sampled_from(["a.js", "a.ts", "a.tsx"]))
-def test_a_javascript_fault_still_parses(expression, path):
-    data = f"exports.f = (a) => {{\n  return {expression};\n}};\n".encode()
-    found = list(faults(path, data))
-    assert found
-    assert all(parse(path, fault.applied(data)) and fault.function == "f" for fault in found)
-
-
-@given(st.binary(max_size=200), st.sampled_from(["a.py", "a.ts", "a.go"]))
-def test_any_bytes_give_faults_that_change_something(data, path):
-    assert all(fault.applied(data) != data for fault in faults(path, data))
-
-
-def test_a_loop_condition_is_left_alone():
-    assert list(faults("a.py", b"def f(n):\n    while n > 0:\n        n = n - 1\n")) == []
-
 
 PATTERNS = st.recursive(
     st.sampled_from(["a", "Key", r"\(", r"\d", r"\w", r"\s", ".", "[A-Z0-9]", "[^a]", r"\S"]),
