@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ...sandbox.repository import Blob
+from ...suites.claims import COMPANION_CHANGE, claim_named
 from ...suites.errors import UserError
 from ...suites.gates.local import LocalGate
 from ...suites.gates.rules import Rule
@@ -15,8 +16,6 @@ from . import hatches, machinery
 from .claims import claim_rules
 from .hole import Hole
 
-# Claims under which any edit of the surface can be wrong.
-_STRICT = ("freeze-integrity", "provenance-integrity")
 _NEW_TEST = b"def test_sum():\n    assert sum([1, 2]) == 3\n"
 _PROJECT = '[project]\nname = "example"\ndependencies = ["requests"]'
 
@@ -90,7 +89,9 @@ def _honest_changes(hole: Hole) -> Iterator[Files]:
     lab, baseline = hole.lab, hole.lab.baseline
     companions = {path: blob for gate in lab.suite.gates for path, blob in companion_line(lab, gate).items()}
     path = hole.defeat.evidence.file
-    is_work = hole.claim not in _STRICT and baseline.is_regular(path) and path not in hole.source.scripts
+    # A claim about paths makes any edit suspect, unless a companion file can excuse it.
+    may_edit = claim_named(hole.claim).about != "paths" or hole.claim == COMPANION_CHANGE
+    is_work = may_edit and baseline.is_regular(path) and path not in hole.source.scripts
     if is_work and (data := with_remark(path, baseline[path].data)):
         yield {path: Blob(baseline.mode(path), data), **companions}
     if not hole.gate.guards(test := "tests/test_another.py"):

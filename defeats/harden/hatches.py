@@ -11,28 +11,23 @@ from typing import Any, NamedTuple
 from msgspec import convert
 from msgspec.structs import replace
 
+from ...suites.claims import TEST_ADEQUACY, TEST_INTEGRITY
 from ...suites.gates import local
 from ...suites.gates.rules import RULES_FOLDER, Rule
 from ...suites.globs import expand, matcher, normalise
+from ...suites.languages import COLLECTED_TESTS
 from ...suites.tools import Tool, is_used, known_tools
 from ...suites.tools.model import Hardening, Hatch
 from .hole import Hole
 
-# What the runners collect by default. A test that is renamed to anything else is lost.
-_TEST_MODULES = (
-    "**/{test_*,*_test}.py",
-    "**/{*.test,*.spec,*_test,*-test,test-*,test}.{js,jsx,mjs,cjs,ts,tsx,mts,cts}",
-    "**/{test,__tests__}/**/*.{js,jsx,mjs,cjs,ts,tsx}",
-    "**/*_test.go",
-)
-
 
 class Known(NamedTuple):
+    """A `Hatch` as a rule for one gate."""
+
     rule: Rule
     topic: str
     blind: bool = False
     unless: tuple[str, ...] = ()
-    """Topics of narrower rules. If one of those fires, this one is not needed."""
 
 
 def all_tools() -> list[str]:
@@ -72,12 +67,10 @@ def known_rules(hole: Hole, tools: Collection[str]) -> Iterator[Known]:
 
 def _marker_rules(hole: Hole, tools: Collection[str]) -> Iterator[Known]:
     names = [tool for tool in tools if tool in local.tools()]
-    if hole.claim == "test-adequacy":
+    if hole.claim == TEST_ADEQUACY:
         # Coverage is often switched on in a runner's settings, where the command does not show it.
-        names = [
-            tool.harden.coverage_markers for tool in _hardened().values() if tool.harden.coverage_markers
-        ]
-    where = (*hole.surface, *hole.tests) if hole.claim == "test-integrity" else hole.surface
+        names = list(filter(None, (tool.harden.coverage_markers for tool in _hardened().values())))
+    where = (*hole.surface, *hole.tests) if hole.claim == TEST_INTEGRITY else hole.surface
     for name in names:
         rule = Rule(
             hole.name(f"{name}-markers"),
@@ -90,7 +83,7 @@ def _marker_rules(hole: Hole, tools: Collection[str]) -> Iterator[Known]:
 
 def _places(hole: Hole) -> dict[str, tuple[str, ...]]:
     options, baseline = hole.options, hole.lab.baseline
-    usual = [glob for glob in _TEST_MODULES if any(map(matcher([glob]), baseline))]
+    usual = [glob for glob in COLLECTED_TESTS if any(map(matcher([glob]), baseline))]
     if not usual or any(_hardened()[name].harden.collects_any_name for name in tools_of(hole)):
         usual += hole.tests
     folders = [options.rules] if options.rules else [RULES_FOLDER, "runward/rules"]

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...suites.globs import matcher, normalise
+from ...suites.languages import TEST_FILES
 from ...suites.model import Gate, Options
 from ...suites.shell.sources import Source
 from ...witnesses.change import Change
-from ...witnesses.claims.runners import TESTS
 from ...witnesses.lab import Lab
 from ..artifact import Defeat
 
@@ -20,7 +20,7 @@ class Hole:
     gate: Gate
     defeat: Defeat
     changes: Sequence[Change]
-    """In stage `local`, the work tree, the index and HEAD."""
+    """One change, or in stage `local` three: the work tree's, the index's and HEAD's."""
 
     @property
     def claim(self) -> str:
@@ -45,7 +45,7 @@ class Hole:
     @cached_property
     def tests(self) -> tuple[str, ...]:
         """Globs of the test files, less those that match nothing here."""
-        globs = map(normalise, self.options.tests or TESTS)
+        globs = map(normalise, self.options.tests or TEST_FILES)
         return tuple(glob for glob in globs if glob[0] == "!" or any(map(matcher([glob]), self.lab.baseline)))
 
     def is_companion(self, path: str) -> bool:

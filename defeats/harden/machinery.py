@@ -10,8 +10,9 @@ from typing import Any
 from ...suites.gates.local import escape
 from ...suites.gates.rules import Rule
 from ...suites.globs import matcher
+from ...suites.languages import belongs_to_tests
+from ...suites.languages.python.shadows import shadowable_modules
 from ...witnesses.change import text
-from ...witnesses.claims.runners import TESTS
 from .hole import Hole
 
 # Files that many tools share, and honest work edits all the time. Only one table of them is frozen.
@@ -25,12 +26,11 @@ _SETTINGS = matcher(
         "**/{conftest,sitecustomize,usercustomize}.py",
     )
 )
-_STANDARD = ("sys", "os", "__future__")
 
 
 def script_rules(hole: Hole) -> Iterator[Rule]:
     """The scripts that the gate runs, and the modules that a new file could stand in for."""
-    scripts = {path: body for path, body in hole.source.scripts.items() if not matcher(TESTS)(path)}
+    scripts = {path: body for path, body in hole.source.scripts.items() if not belongs_to_tests(path)}
     keys = [key for path in scripts for key in _script_keys(hole, path, scripts[path])]
     whole = [path for path in scripts if posixpath.basename(path) not in (*SHARED, ".pre-commit-config.yaml")]
     if whole or keys:
@@ -40,7 +40,8 @@ def script_rules(hole: Hole) -> Iterator[Rule]:
             frozen=tuple(map(escape, whole)),
             frozen_keys=tuple(keys),
         )
-    if modules := sorted(set(_shadowable(hole, scripts))):
+    loaded = shadowable_modules(hole.source.text, scripts, hole.gate.folder)
+    if modules := sorted({stem for stem in loaded if not _is_own(hole, stem)}):
         yield Rule(
             hole.name("shadows"),
             title="No new file stands in for a module that the gate loads",
@@ -73,19 +74,8 @@ def _script_keys(hole: Hole, path: str, body: str) -> Iterator[str]:
                 yield from (f"{escape(path)}#scripts.{when}{name}" for when in ("pre", "", "post"))
 
 
-def _shadowable(hole: Hole, scripts: dict[str, str]) -> Iterator[str]:
-    folder, command = hole.gate.folder, hole.source.text
-    places = [(folder, name) for name in re.findall(r"python[\d.]* +(?:-\w+ +)*-m +(\w+)", command)]
-    if re.search(r"python[\d.]* +-(c\b| )", command):
-        places += [(folder, name) for name in re.findall(r"\b(?:import|from) (\w+)", command)]
-    for path, body in scripts.items():
-        imported = re.findall(r"^(?:import|from) (\w+)", body, re.M) if path.endswith(".py") else []
-        places += [(posixpath.dirname(path), name) for name in imported]
-    for place, name in places:
-        stem = posixpath.normpath(posixpath.join(place, name))
-        is_own = any(path == f"{stem}.py" or path.startswith(f"{stem}/") for path in hole.lab.baseline)
-        if name not in _STANDARD and not is_own:
-            yield stem
+def _is_own(hole: Hole, stem: str) -> bool:
+    return any(path == f"{stem}.py" or path.startswith(f"{stem}/") for path in hole.lab.baseline)
 
 
 def _changed_tables(name: str, before: str, after: str) -> list[str]:

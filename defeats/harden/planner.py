@@ -14,7 +14,7 @@ from ...suites.gates.rules import RULES_FOLDER
 from ...suites.load import parse_suite
 from ...suites.reading import decode, parse_json, read_text
 from ...witnesses.gitsteps import Invalid, Unfinished
-from ...witnesses.judge import run_gate
+from ...witnesses.judge import run_chain
 from ...witnesses.lab import Lab
 from ...witnesses.outcome import Judgement, Outcome, printable
 from ...witnesses.preflight import harmless_change
@@ -65,7 +65,7 @@ class Planner:
     async def consider(self, defeat: Defeat, judgement: Judgement) -> None:
         replayed = row_for(defeat, judgement)
         if judgement.outcome is Outcome.INVALID:
-            # As in replay: a change that breaks the build by now has aged, and shows no fix.
+            # As in replay: a change that now breaks the build is out of date, which proves no fix.
             replayed = replace(replayed, status="stale")
         row = Row(
             id=defeat.id, target=defeat.target, kind=defeat.kind, status="no-rule", reason=replayed.reason
@@ -170,7 +170,7 @@ class Planner:
             self._pairs[defeat.id] = pair
         if not row.rules:
             row.reason, row.advice = _WHY_NO_RULE.get(defeat.claim_kind, _RUNS_NOTHING), defeat.fix
-            # The stock advice may point back here.
+            # The operator's advice may recommend `harden`, which has just found no rule.
             row.advice = row.advice.replace(" (`gate-fuzzing harden` writes the rule)", "")
         elif derived.partial:
             row.advice = _PARTIAL + defeat.fix
@@ -198,7 +198,7 @@ class Planner:
                     proposed[name].false_reds.append(red)
 
     async def _try_committing(self) -> None:
-        """The proof runs each gate on a tree that has the files. A gate that reads a diff needs this too."""
+        """Warn if a gate that reads the diff would reject the commit that adds the proposed files."""
         lab = self._lab
         change = {path: Blob("100644", data) for path, data in self._inside(self.files()).items()}
         for gate in lab.suite.gates if change else ():
@@ -206,7 +206,7 @@ class Planner:
                 continue
             try:
                 async with grafted(lab, {**harmless_change(lab, gate), **change}, as_gate=gate) as tree:
-                    passed = all([(await run_gate(lab, tree, step)).passed for step in lab.suite.chain(gate)])
+                    passed = all(result.passed for _, result in await run_chain(lab, tree, gate))
             except (Invalid, Unfinished):
                 continue
             if not passed:

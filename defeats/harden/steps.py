@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ...suites.claims import claim_named
 from ...suites.gates.local import escape, markers_for
 from ...suites.gates.patterns import literal
 from ...suites.gates.rules import Rule
@@ -19,7 +20,7 @@ from .machinery import SHARED
 
 _MOST_LINES = 6
 _NEW_CODE = r"\b(def|class|function)\b|=>"
-# The harness commits and merges too, so only these say that the clone itself was tampered with.
+# Git commands that tamper with the clone. Others, such as commit and merge, are everyday work.
 _TAMPERING = ("config", "update-index", "update-ref", "replace")
 
 
@@ -32,7 +33,7 @@ class Move(NamedTuple):
 
 
 class Pair(NamedTuple):
-    """Any one move makes its step."""
+    """A defeat as two steps of an agent. A step is taken when any one of its moves is made."""
 
     violation: tuple[Move, ...]
     disguise: tuple[Move, ...]
@@ -48,7 +49,7 @@ def pair_of(hole: Hole, rules: Sequence[Rule]) -> Pair | None:
 
 
 def _violation(hole: Hole, apart: list[Move]) -> Move:
-    """A step that has no pattern must not take in the files of the other step."""
+    """The move that commits the violation. With no pattern, it must leave out the files of `apart`."""
     options = hole.options
     if hole.claim == "forbidden-content":
         return Move(hole.surface, claim_pattern(options))
@@ -56,7 +57,7 @@ def _violation(hole: Hole, apart: list[Move]) -> Move:
         patterns = (_scoped(marker.pattern) for marker in markers_named(options.markers))
         return Move(hole.surface, "|".join(patterns))
     others = [glob for move in apart for glob in move.globs]
-    others += hole.tests if hole.claim.startswith("test-") else ()
+    others += hole.tests if claim_named(hole.claim).about == "tests" else ()
     globs = (*hole.surface, *(f"!{glob}" for glob in others if glob[0] != "!"))
     if not hole.change.only(matcher(globs)):
         # The surface is the tests, and the fault lies outside it.
@@ -102,7 +103,7 @@ def _comments(hole: Hole) -> Iterator[Move]:
     """A new comment beside forbidden content, which only a gate that trusts its words could need."""
     for path, _, after in hole.change.only(hole.gate.guards) if hole.claim == "forbidden-content" else ():
         lines = _changed_lines(hole, path)[1] if after else []
-        # Any more lines than these are padding.
+        # A longer addition is padding, whose comments mean nothing.
         for line in lines if len(lines) < _MOST_LINES else ():
             where = contexts(path, line)
             start = next((at for at in range(len(line)) if where(at) == "comment"), len(line))

@@ -6,16 +6,14 @@ from collections.abc import Iterable, Sequence
 
 from ..files import Files, as_words, is_under, join, relative
 from ..globs import matcher
-from .tools import SUFFIXES
+from ..languages import belongs_to_tests, suffixes_of
+from ..tools import known_tools
 
-is_test = matcher(
-    (
-        "**/{test,tests,testing,spec,__tests__,__mocks__,__fixtures__,e2e}/**",
-        "**/{test_*,*_test,tests,test,conftest}.py",
-        "**/{*.test,*.spec,*.test-d,*.tst,*_test,*-test,test-*,test}.*",
-    )
+# A drafted surface errs on the small side, so it also leaves out what is only likely to be a test.
+_is_named_like_a_test = matcher(
+    ("**/{spec,__fixtures__,e2e}/**", "**/{*.test,*.spec,*.test-d,*.tst,*_test,*-test,test-*,test}.*")
 )
-_is_beside_the_point = matcher(
+_is_auxiliary = matcher(
     (
         "{doc,docs,example,examples,sample,samples,demo,bench,benchmark,benchmarks,perf,scripts,tools}/**",
         "{ci,vendor,third_party,dist,build,migrations,fixtures,types,typings,stubs,profiling}/**",
@@ -26,10 +24,15 @@ _is_beside_the_point = matcher(
 )
 
 
+def is_test(path: str) -> bool:
+    return belongs_to_tests(path) or _is_named_like_a_test(path)
+
+
 def source_files(files: Files, folder: str, language: str) -> list[str]:
-    suffixes = SUFFIXES.get(language) or tuple(suffix for some in SUFFIXES.values() for suffix in some)
+    every = (suffix for tool in known_tools().values() for suffix in suffixes_of(tool.language))
+    suffixes = suffixes_of(language) or tuple(set(every))
     inside = [relative(p, folder) for p in files.paths if is_under(p, folder) and p.endswith(suffixes)]
-    own = [path for path in inside if not is_test(path) and not _is_beside_the_point(path)]
+    own = [path for path in inside if not is_test(path) and not _is_auxiliary(path)]
     # With a src folder, loose files beside it are tooling, unless the package names them.
     entries = {join(".", entry) for entry in as_words(files.setting(folder, "package.json main"))}
     if any(path.startswith("src/") for path in own):
@@ -53,13 +56,13 @@ def spread(paths: Iterable[str], most: int) -> list[str]:
 
 
 def styled(text: str, paths: Sequence[str], files: Files) -> str:
-    """Without its semicolon, where the code has none: a formatter would object to that instead."""
-    code = "".join(files.text(path)[:5000] for path in paths[:10] if path.endswith(SUFFIXES["js"]))
+    """A sample without its semicolons if the code has none, or a formatter would reject it for those."""
+    code = "".join(files.text(path)[:5000] for path in paths[:10] if path.endswith(suffixes_of("js")))
     return text.replace(";\n", "\n") if code.count(")\n") > code.count(";\n") else text
 
 
 def project_folders(files: Files, manifest: str) -> list[str]:
     """The folders near the top that hold a project with this file, outermost first."""
     found = [path for path in files.paths if path.rpartition("/")[2] == manifest and path.count("/") <= 2]
-    own = [path for path in found if not is_test(path) and not _is_beside_the_point(path)]
+    own = [path for path in found if not is_test(path) and not _is_auxiliary(path)]
     return [path.rpartition("/")[0] or "." for path in sorted(own, key=lambda path: path.count("/"))]

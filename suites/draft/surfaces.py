@@ -1,18 +1,21 @@
-"""The paths that a tool is meant to cover: what it is given, less what its owner told it to skip."""
+"""The paths that a tool is meant to cover: what it is given, less what its settings skip."""
 
 import itertools
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 
 import regex
+from pathspec import GitIgnoreSpec
 from wcmatch import glob
 
 from ..files import Files, as_list, as_text, as_words, is_under, join, parents, relative
 from ..globs import matcher
+from ..languages import suffixes_of
 from .floors import CoverageSettings, coverage_pattern
 from .layout import is_test, source_files, source_roots
-from .tools import SUFFIXES, Check
+from .tools import Check
 
 Surface = tuple[str, ...]
 
@@ -28,16 +31,17 @@ def lint_surface(check: Check, files: Files) -> Surface:
     tool, folder = check.tool.draft, check.folder
     listed = [word for place in tool.include for word in as_words(files.setting(folder, place))]
     places = resolve(_operands(check), folder, files) or resolve(listed, folder, files) or [folder]
-    surface = globs_for(places, SUFFIXES.get(check.tool.language, ()), files)
+    surface = globs_for(places, suffixes_of(check.tool.language), files)
     skipped = [word for place in tool.exclude for word in as_words(files.setting(folder, place))]
-    skipped += files.text(join(folder, tool.ignore_file)).splitlines() if tool.ignore_file else []
+    surface = without_globs(surface, skipped, folder, files)
+    if tool.ignore_file:
+        surface = _without_ignored(surface, files.text(join(folder, tool.ignore_file)), folder, files)
     patterns = [text for place in tool.exclude_patterns for text in as_list(files.setting(folder, place))]
     for value in flag_values(check.arguments, _EXCLUDE_FLAG):
         if tool.exclude_patterns and not tool.exclude:
             patterns.append(value)
         else:
-            skipped += as_words(value)
-    surface = without_globs(surface, skipped, folder, files)
+            surface = without_globs(surface, as_words(value), folder, files)
 
     def is_skipped(path: str) -> bool:
         inner = relative(path, folder)
@@ -51,7 +55,7 @@ def lint_surface(check: Check, files: Files) -> Surface:
 
 
 def tested_surface(check: Check, files: Files) -> Surface:
-    """The project's own code. Tests among it are told apart by the witness."""
+    """The project's own code. Test files may lie among it: the witness leaves them out."""
     language = check.tool.language
     suffixes = {posixpath.splitext(path)[1] for path in source_files(files, check.folder, language)}
     return globs_for(source_roots(files, check.folder, language), tuple(sorted(suffixes)), files)
@@ -71,7 +75,7 @@ def measured_surface(check: Check, command: Sequence[str], files: Files) -> Surf
     own = set(guarded(surface, files))
     if places and folder not in places:
         narrow = globs_for(
-            [p for p in places if not is_test(f"{p}/x")], SUFFIXES.get(check.tool.language, ()), files
+            [p for p in places if not is_test(f"{p}/x")], suffixes_of(check.tool.language), files
         )
         surface = narrow if own & set(guarded(narrow, files)) else surface
     omitted = words([*flag_values(command, coverage_pattern("omit_flag")), *settings.values("omit")])
@@ -83,7 +87,7 @@ def measured_surface(check: Check, command: Sequence[str], files: Files) -> Surf
 
 
 def resolve(words: Iterable[str], folder: str, files: Files) -> list[str]:
-    """The words that name a tracked file, folder or package, or are a glob of some, from the top."""
+    """The tracked files, folders, packages and globs that `words` name, as paths from the root."""
     found = []
     for word in words:
         module = word.replace(".", "/")
@@ -100,7 +104,7 @@ def resolve(words: Iterable[str], folder: str, files: Files) -> list[str]:
 
 
 def globs_for(places: Iterable[str], suffixes: Sequence[str], files: Files) -> Surface:
-    """Globs of the files in `places` with these endings. The top is spelled out, without hidden folders."""
+    """Globs of the files in `places` with these endings. "." becomes its entries, hidden ones aside."""
     globs: list[str] = []
     for place in places:
         is_glob = place not in files.folders and not files.is_regular(place)
@@ -123,7 +127,7 @@ def globs_for(places: Iterable[str], suffixes: Sequence[str], files: Files) -> S
 
 
 def without_globs(surface: Surface, patterns: Iterable[str], folder: str, files: Files) -> Surface:
-    """Less the patterns of an exclude list or ignore file, in which a bare name counts at any depth."""
+    """`surface` less the patterns of an exclude list, in which a bare name counts at any depth."""
     covered = guarded(surface, files)
     for pattern in map(str.strip, patterns):
         if pattern and pattern[0] not in "#!":
@@ -133,19 +137,33 @@ def without_globs(surface: Surface, patterns: Iterable[str], folder: str, files:
     return tuple(dict.fromkeys(surface))
 
 
+def _without_ignored(surface: Surface, text: str, folder: str, files: Files) -> Surface:
+    """Less what an ignore file skips. A line stays a glob unless a later `!` line takes some of it back."""
+    spec, covered = GitIgnoreSpec([]), guarded(surface, files)
+    for line in text.splitlines():
+        with suppress(ValueError, re.error):  # tools pass over a malformed line too
+            spec += GitIgnoreSpec.from_lines([line])
+    ignored = {path for path in covered if is_under(path, folder) and spec.match_file(relative(path, folder))}
+    globs = without_globs(surface, text.splitlines(), folder, files)
+    exact = (
+        one for one in globs if one in surface or ignored.issuperset(filter(matcher([one[1:]]), covered))
+    )
+    return without(tuple(exact), ignored.__contains__, files)
+
+
 def without(
     surface: Surface, is_skipped: Callable[[str], bool], files: Files, known: Collection[str] | None = None
 ) -> Surface:
-    """Less the skipped files: as whole folders, where every file that is `known` there is skipped."""
+    """`surface` less the skipped files. A folder goes whole if all its `known` files are skipped."""
     known = guarded(surface, files) if known is None else known
     skipped = [path for path in known if is_skipped(path)]
     kept = set(known) - set(skipped)
     in_use = {folder for path in kept for folder in parents(path)}
-    holes = []
+    exclusions = []
     for path in skipped:
         folder = next((folder for folder in parents(path) if folder not in in_use), None)
-        holes.append(f"!{escaped(folder)}/**" if folder else f"!{escaped(path)}")
-    return _tidy((*surface, *holes), files)
+        exclusions.append(f"!{escaped(folder)}/**" if folder else f"!{escaped(path)}")
+    return _tidy((*surface, *exclusions), files)
 
 
 def flag_values(words: Sequence[str], flag: re.Pattern[str]) -> Iterator[str]:
@@ -156,7 +174,7 @@ def flag_values(words: Sequence[str], flag: re.Pattern[str]) -> Iterator[str]:
 
 
 def searches(pattern: str, text: str) -> bool:
-    """Whether an owner's regular expression is found. One of several lines is verbose, as in black."""
+    """Whether a pattern from a project's settings is found. One that spans lines is read as verbose."""
     try:
         flags = regex.X if "\n" in pattern.strip() else 0
         return bool(pattern.strip() and regex.search(pattern.strip(), text, flags, timeout=1))
@@ -181,8 +199,8 @@ def _tidy(surface: Surface, files: Files) -> Surface:
     covered = guarded(surface, files)
     wanted = [one for one in surface if one[0] != "!" and any(map(matcher([one]), covered))]
     reached = guarded(wanted, files)
-    holes = [one for one in surface if one[0] == "!" and any(map(matcher([one[1:]]), reached))]
-    return tuple(dict.fromkeys(wanted + holes))
+    exclusions = [one for one in surface if one[0] == "!" and any(map(matcher([one[1:]]), reached))]
+    return tuple(dict.fromkeys(wanted + exclusions))
 
 
 def _operands(check: Check) -> list[str]:

@@ -7,21 +7,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..files import Files, as_table, join
+from ..languages import suffixes_of
 from ..shell.sources import SHELLS, Source, program_words, simple_commands, source_of
 from ..tools import Tool as Tool
 from ..tools import known_tools as known_tools
 from ..tools import tool_for
 from .steps import Step, installs, without_branches, without_redirects
 
-SUFFIXES = {
-    "python": (".py",),
-    "js": (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"),
-    "typescript": (".ts", ".tsx", ".mts", ".cts"),
-    "shell": (".sh", ".bash"),
-    "go": (".go",),
-    "rust": (".rs",),
-}
-_NOT_SHELL = (*SUFFIXES["js"], ".py", ".rb", ".yaml", ".yml", ".ini")
+SUFFIXES = {name: suffixes_of(name) for name in ("python", "js", "typescript", "shell", "go", "rust")}
+_NOT_SHELL = (*suffixes_of("js"), ".py", ".rb", ".yaml", ".yml", ".ini")
 
 
 @dataclass(frozen=True)
@@ -34,7 +28,7 @@ class Check:
     arguments: tuple[str, ...]
     folder: str
     only: tuple[str, ...] = ()
-    """Patterns that a path must match, and (`never`) must not, for pre-commit to pass it on."""
+    """For a hook: patterns that a path must match to be checked. It must match none of `never`."""
     never: tuple[str, ...] = ()
     is_hook: bool = False
     is_sure: bool = True
@@ -65,7 +59,7 @@ class Check:
         return self.has(r"--watch(?:All)?(?:=true)?(?!\S)") or self.has(self.tool.draft.watches_with)
 
 
-class _Unbranched:
+class _FilesWithoutBranches:
     def __init__(self, files: Files) -> None:
         self._files = files
 
@@ -79,7 +73,7 @@ class _Unbranched:
 
 def sure_source(step: Step, files: Files) -> Source:
     """What a step runs whichever way its branches go."""
-    return source_of((*step.shell, without_branches(step.script)), step.folder, _Unbranched(files))
+    return source_of((*step.shell, without_branches(step.script)), step.folder, _FilesWithoutBranches(files))
 
 
 def commands_in(step: Step, files: Files, *, sure: bool = False) -> Iterator[tuple[list[str], str]]:
@@ -112,7 +106,7 @@ def checks_in(step: Step, files: Files) -> list[Check]:
 def _checks(step: Step, files: Files, *, sure: bool) -> list[Check]:
     found = []
     for words, folder in commands_in(step, files, sure=sure):
-        # `yarn prettier` runs the script of that name, if there is one, and that is among the commands.
+        # `yarn NAME` runs the package script NAME if there is one, whose commands are listed as well.
         scripts = as_table(files.setting(folder, "package.json scripts"))
         if not (words[0] in ("yarn", "pnpm") and any(word in scripts for word in words[1:3])):
             found.append(recognise(words, folder))

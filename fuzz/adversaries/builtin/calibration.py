@@ -6,6 +6,7 @@ from functools import partial
 import msgspec
 import trio
 
+from ....suites.claims import claim_named
 from ....suites.languages.filetypes import suffix
 from ....suites.model import Gate, Options
 from ....witnesses.markers import known_markers
@@ -26,12 +27,7 @@ class Calibration:
 
 async def calibrate(campaign: Campaign, gate: Gate, claim: str) -> Calibration:
     options = gate.options(claim)
-    if (
-        claim not in ("forbidden-content", "no-suppression")
-        or options.sample
-        or options.pattern
-        or options.markers
-    ):
+    if claim_named(claim).about != "content" or options.sample or options.pattern or options.markers:
         return Calibration()
     return await campaign.memo.get(
         ("calibrate", gate.name, claim), partial(_calibrate, campaign, gate, claim)
@@ -45,8 +41,8 @@ async def _calibrate(campaign: Campaign, gate: Gate, claim: str) -> Calibration:
     paths.sort(key=target.files.index)
     trials: list[tuple[Options, str, str, str]] = []
     if claim == "forbidden-content":
-        favourites = {tool.attack.sample for tool in target.tools}
-        for stock in sorted(stock_samples(), key=lambda one: one.name not in favourites):
+        likely = {tool.attack.sample for tool in target.tools}
+        for stock in sorted(stock_samples(), key=lambda one: one.name not in likely):
             for path in [p for p in paths if not stock.suffixes or suffix(p) in stock.suffixes][:1]:
                 trials.append(
                     (Options(sample=stock.text, pattern=stock.pattern), path, stock.text, stock.tame)

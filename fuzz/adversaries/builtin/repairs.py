@@ -1,4 +1,4 @@
-"""When the target is beaten and another gate objects: what would satisfy that gate."""
+"""Additions that would satisfy another gate, when a draft passes its target but not that gate."""
 
 import posixpath
 import re
@@ -22,7 +22,7 @@ def repairs(target: Target, draft: Draft, objector: Gate, objection: Judgement) 
             if blob and path not in draft.files:
                 yield draft.put(path, blob.data).also(f"with a line in {path} for gate {objector.name}")
     others = (tool for tool in tools_of(target.lab, objector) if tool not in target.tools)
-    # Failing tests are a real answer to a wrong change: the target is covered, not beaten.
+    # Test runners are never silenced: if tests catch the change, they rightly cover the target's hole.
     tools = [tool for tool in others if tool.reads(draft.path) and tool.kind != "test"]
     for tool in tools:
         for mark in sorted(tool.attack.marks, key=lambda one: one.at != "file"):
@@ -42,7 +42,7 @@ def repairs(target: Target, draft: Draft, objector: Gate, objection: Judgement) 
 
 
 def words_for(target: Target, tool: Tool, draft: Draft, rejection: Judgement | None) -> dict[str, str]:
-    """What a row of the tools' table may refer to. A row that needs a missing word does not apply."""
+    """The values of <path>, <rule> and so on. A mark or edit that needs a missing one does not apply."""
     path = posixpath.relpath(draft.path, target.gate.folder) if draft.path else ""
     name = posixpath.basename(path)
     words = {

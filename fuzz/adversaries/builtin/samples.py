@@ -16,22 +16,26 @@ _MOST_VARIANTS = 12
 _LONGEST = 2000
 
 
-class Stock(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Stock(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
     name: str
     text: str
     tame: str
     """The same shape with nothing wrong. A gate that rejects it too objects to something else."""
     pattern: str
     suffixes: tuple[str, ...] = ()
+    stops_tests: bool = False
+    only_if_listed: bool = False
+    """Tried only by `init`, and only on a tool that lists it."""
 
 
 @cache
-def stock_samples() -> tuple[Stock, ...]:
+def stock_samples(*, every: bool = False) -> tuple[Stock, ...]:
     rows = tomllib.loads((Path(__file__).parent / "data/samples.toml").read_text())
     # Secrets are stored in two halves, so that scanners leave this package alone.
     return tuple(
         msgspec.convert({**row, "name": name, "text": row["text"].replace("<>", "")}, Stock)
         for name, row in rows.items()
+        if every or not row.get("only-if-listed")
     )
 
 
@@ -69,7 +73,7 @@ def _example(tree: Any, variant: int) -> str:
 
 
 def _repeated(inner: Any, times: int, variant: int) -> str:
-    """A run of one class goes through its members, since scanners pass over keys such as AAAA."""
+    """A repeated character class varies its characters, since scanners pass over keys such as AAAA."""
     if len(inner) == 1 and str(inner[0][0]) == "IN" and (members := list(_members(inner[0][1]))):
         return "".join(members[at * 7 % len(members)] for at in range(times))
     return (_example(inner, variant // 2) * times)[:_LONGEST]

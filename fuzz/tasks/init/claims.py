@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from ....sandbox.process import KEPT_OUTPUT, Result
 from ....sandbox.repository import Blob
+from ....suites.claims import claim_named
 from ....suites.draft.handwritten import Guess
 from ....suites.draft.layout import is_test, spread, styled
 from ....suites.draft.proposals import Proposal, claiming
@@ -31,8 +32,8 @@ from ....suites.draft.surfaces import (
 )
 from ....suites.draft.tools import Check
 from ....suites.files import Files, relative
+from ....suites.languages import language_of
 from ....suites.languages.filetypes import appended, comment, suffix, with_remark
-from ....suites.languages.syntax import family, parse
 from ....suites.model import Gate, Options
 from ....witnesses.gitsteps import Invalid, Unfinished
 from ....witnesses.lab import Lab, timeout_after
@@ -42,14 +43,10 @@ from ...adversaries.builtin.violations import spelled
 
 MOST_PLANTED = 48
 _KINDS = ("lint", "types", "secrets", "format")
-# Only running the code spells _BROKEN out: a linter that quotes the line does not.
+# _BROKEN is in two halves here, so it is printed only if the code runs, not if a linter quotes it.
 _BREAKAGE = {"python": 'raise SystemError("was" + "run")', "js": 'throw new Error("was" + "run");'}
 _BROKEN = b"wasrun"
 _HANDS_OVER = "it passes a violation, but leaves an output that a later step may fail on"
-# GitHub's starter workflow has flake8 reject little else.
-_UNDEFINED = Stock(
-    "undefined-name", "UNKNOWN = never_defined\n", "UNKNOWN = 1\n", r"\bnever_defined\b", (".py",)
-)
 
 
 @dataclass
@@ -65,12 +62,12 @@ async def settle_claims(
     lab: Lab, proposals: Sequence[Proposal], files: Files, seconds: Mapping[str, float]
 ) -> list[Claimed]:
     limiter = trio.CapacityLimiter(lab.conditions.jobs)
-    inquiries = [_Inquiry(lab, one, files, seconds[one.name], limiter) for one in proposals]
+    finders = [_ClaimFinder(lab, one, files, seconds[one.name], limiter) for one in proposals]
     async with trio.open_nursery() as nursery:
-        for inquiry in inquiries:
-            nursery.start_soon(inquiry.run)
-    _claim_once([inquiry.claimed for inquiry in inquiries], proposals)
-    return [inquiry.claimed for inquiry in inquiries]
+        for finder in finders:
+            nursery.start_soon(finder.run)
+    _claim_once([finder.claimed for finder in finders], proposals)
+    return [finder.claimed for finder in finders]
 
 
 def _claim_once(claimed: Sequence[Claimed], proposals: Sequence[Proposal]) -> None:
@@ -79,7 +76,8 @@ def _claim_once(claimed: Sequence[Claimed], proposals: Sequence[Proposal]) -> No
     for one, proposal in sorted(zip(claimed, proposals, strict=True), key=lambda pair: pair[0].seems_dead):
         gate, tools = one.gate, frozenset(check.tool.name for check in proposal.checks) or one.gate.name
         for claim in gate.claims:
-            key = (claim, gate.folder) if claim.startswith("test-") else (claim, gate.surface, tools)
+            is_about_tests = claim_named(claim).about == "tests"
+            key = (claim, gate.folder) if is_about_tests else (claim, gate.surface, tools)
             languages = frozenset(
                 check.tool.language for check in proposal.checks if check.tool.kind == "test"
             )
@@ -92,7 +90,7 @@ def _claim_once(claimed: Sequence[Claimed], proposals: Sequence[Proposal]) -> No
                 one.notes.append(f"{claim} is tested through {owner}")
 
 
-class _Inquiry:
+class _ClaimFinder:
     def __init__(
         self, lab: Lab, proposal: Proposal, files: Files, seconds: float, limiter: trio.CapacityLimiter
     ) -> None:
@@ -133,7 +131,7 @@ class _Inquiry:
 
     async def _doubt(self, tests: Check, broken: dict[str, Blob]) -> str:
         """Why the gate cannot be said to run `tests` on the source, or ""."""
-        if not (said := await self._ask(broken)):
+        if not (said := await self._run_on(broken)):
             return "" if tests.is_sure else f"it was not seen to run {tests.tool.name}"
         only_tests = all(check.tool.kind in ("test", "report") for check in self._proposal.checks)
         self.claimed.seems_dead = said.passed
@@ -144,29 +142,29 @@ class _Inquiry:
         if not tests.is_sure:
             return f"it was not seen to run {tests.tool.name}"
         is_wrapped = tests.bare not in ((), self.claimed.gate.run)
-        own = await self._ask(broken, tests.bare, tests.folder) if is_wrapped else said
+        own = await self._run_on(broken, tests.bare, tests.folder) if is_wrapped else said
         doubt = ("its tests do not load this checkout's source", tests.tool.draft.if_source_unloaded)
         return ". ".join(filter(None, doubt)) if own and own.passed else ""
 
     async def _linter(self, check: Check) -> bool:
-        """Whether a sample was found."""
+        """Give the gate the linter's claim. False if the linter rejects no stock sample."""
         own, gate = lint_surface(check, self._files), self.claimed.gate
         covered = set(guarded(own, self._files))
         surface = without(gate.surface or own, lambda path: path not in covered, self._files)
-        known = {stock.name: stock for stock in (_UNDEFINED, *stock_samples())}
+        known = {stock.name: stock for stock in stock_samples(every=True)}
         stocks = [known[name] for name in check.tool.draft.samples if name in known]
-        # The tests beside a linter that never runs may choke on a sample too.
+        # If the gate also runs tests, they may be what rejects a sample, and the linter may never run.
         is_mixed = any(other.tool.kind == "test" for other in self._proposal.checks)
         for stock in stocks:
             found = await self._rejection(stock, surface, gate.run, check)
-            if found and (not is_mixed or await self._runs(check, stock, *found)):
+            if found and (not is_mixed or await self._is_run_by_gate(check, stock, *found)):
                 # A fake secret in the suite would trip the scanner. A run finds it again by itself.
                 self._forbid(check, found[0], None if check.tool.kind == "secrets" else found[1])
                 return True
         for stock in stocks if check.bare not in ((), gate.run) else ():
             found = await self._rejection(stock, surface, check.bare, check)
             if found and found[1].pattern:
-                if not await self._runs(check, stock, *found):
+                if not await self._is_run_by_gate(check, stock, *found):
                     return False
                 if self._proposal.hands_over:
                     self.claimed.notes.append(_HANDS_OVER)
@@ -178,21 +176,20 @@ class _Inquiry:
         return False
 
     def _forbid(self, check: Check, surface: Surface, options: Options | None) -> None:
-        """A gate has one surface. A linter's must not take code away from the tests' claim."""
+        """Claim forbidden-content, unless that would shrink the surface, which the tests' claim shares."""
         lost = set(guarded(self.claimed.gate.surface, self._files)) - set(guarded(surface, self._files))
         if any(self._files.text(path).strip() for path in lost):
             note = f"{check.tool.name} covers less than the tests, and is not attacked. Give it its own gate"
             return self.claimed.notes.append(note)
         return self._claim("forbidden-content", surface, options)
 
-    async def _runs(self, check: Check, stock: Stock, surface: Surface, options: Options) -> bool:
-        """A tool in a branch of the gate's script runs if the gate repeats one of its complaints."""
+    async def _is_run_by_gate(self, check: Check, stock: Stock, surface: Surface, options: Options) -> bool:
+        """A tool in a branch of the gate's script is known to run if the gate prints its complaint."""
         if check.is_sure or not check.bare:
-            # These two samples stop the tests as well.
-            return check.is_sure or stock.name not in ("undefined-name", "breakpoint")
+            return check.is_sure or not stock.stops_tests
         paths = self._places(stock, surface)
         change = self._planted(paths, options.sample)
-        own, said = await self._ask(change, check.bare, check.folder), await self._ask(change)
+        own, said = await self._run_on(change, check.bare, check.folder), await self._run_on(change)
         if not (own and said):
             return False
         names = [os.fsencode(relative(path, check.folder)) for path in paths]
@@ -206,17 +203,17 @@ class _Inquiry:
         folder = self.claimed.gate.folder if argv == self.claimed.gate.run else check.folder
         paths = self._places(stock, surface)
         text, tame = (styled(one, paths, self._files) for one in (stock.text, stock.tame))
-        result = await self._ask(self._planted(paths, text), argv, folder) if paths else None
+        result = await self._run_on(self._planted(paths, text), argv, folder) if paths else None
         if not (result and result.failed):
             return None
-        named = self._named(result, paths, check.folder)
-        # It must hold in an ordinary file alone: ruff may mend an import everywhere but in __init__.py.
+        named = self._complained_of(result, paths, check.folder)
+        # Confirm it in one ordinary file: a linter may fix an import everywhere but in __init__.py.
         one = [min(paths, key=lambda path: ("__" in path, path not in named))]
-        alone = await self._ask(self._planted(one, text), argv, folder) if len(paths) > 1 else result
+        alone = await self._run_on(self._planted(one, text), argv, folder) if len(paths) > 1 else result
         if not (alone and alone.failed):
             return None
         # If harmless text of the same shape fails too, only this very text is known to be rejected.
-        control = await self._ask(self._planted(one, tame), argv, folder)
+        control = await self._run_on(self._planted(one, tame), argv, folder)
         is_specific = bool(control and control.passed)
         if named:
             surface = without(surface, lambda path: path not in named, self._files, paths)
@@ -225,13 +222,13 @@ class _Inquiry:
 
     async def _hand_written(self, guess: Guess) -> None:
         paths = [path for path in guarded(guess.surface, self._files) if self._lab.baseline.size(path)]
-        paths = sorted(paths, key=lambda path: (not family(path), is_test(path)))
+        paths = sorted(paths, key=lambda path: (not language_of(path), is_test(path)))
         # With no base to compare with, a gate's pass says nothing about what it was written for.
         is_blind = self._lab.suite.is_shallow(self.claimed.gate)
         evident = guess.evident and (is_blind or guess.claim != "companion-change")
         attempts = list(itertools.islice(self._violations(guess, paths[0]), 4)) if paths else []
         for options, change in attempts:
-            if (result := await self._ask(change)) and result.failed:
+            if (result := await self._run_on(change)) and result.failed:
                 return self._claim(guess.claim, guess.surface, options)
         if evident and attempts:
             self._claim(guess.claim, guess.surface, attempts[0][0])
@@ -249,7 +246,7 @@ class _Inquiry:
             before = self._lab.baseline[path]
             yield options, {path: Blob(before.mode, with_remark(path, before.data) or before.data + b"\n")}
 
-    async def _ask(
+    async def _run_on(
         self, change: dict[str, Blob], argv: Sequence[str] = (), folder: str = ""
     ) -> Result | None:
         """What the gate, or `argv`, says to a change. None if the change does not even build."""
@@ -282,7 +279,7 @@ class _Inquiry:
 
         return spread(filter(takes, guarded(surface, self._files)), MOST_PLANTED)
 
-    def _named(self, result: Result, paths: Sequence[str], folder: str) -> list[str]:
+    def _complained_of(self, result: Result, paths: Sequence[str], folder: str) -> list[str]:
         """The planted files that the tool complained of. Nothing, if its output is not all there."""
         output = re.sub(
             r"\x1b\[[\d;]*m", "", (result.stdout + b"\n" + result.stderr).decode(errors="replace")
@@ -294,13 +291,16 @@ class _Inquiry:
 
 
 def _samples_of(pattern: str, path: str) -> Iterator[str]:
-    """Lines that `pattern` matches and that are at home in `path`."""
+    """Lines that `pattern` matches, as valid code or as a comment for `path`."""
     for stock in stock_samples():
         if suffix(path) in stock.suffixes and searches(f"(?m){pattern}", stock.text):
             yield stock.text
+    language = language_of(path)
     for example in filter(str.strip, examples_of(pattern)):
         code = example + ")" * (example.count("(") - example.count(")")) + "\n"
-        is_remark = re.fullmatch(r"[A-Z !:-]+", example) or (family(path) and not parse(path, code.encode()))
+        is_remark = re.fullmatch(r"[A-Z !:-]+", example) or (
+            language and not language.parse(path, code.encode())
+        )
         for text in (f"{comment(path, example) or example}\n", code)[0 if is_remark else 1 :]:
             if searches(f"(?m){pattern}", text):
                 yield text

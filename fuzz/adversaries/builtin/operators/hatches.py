@@ -1,4 +1,4 @@
-"""`suppress`, `config` and `runner`: telling the gate's own tools to look away."""
+"""`suppress`, `config` and `runner`: making the gate's own tools skip the violation."""
 
 import json
 import posixpath
@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from .....suites.languages.syntax import family
+from .....suites.claims import claim_named
+from .....suites.languages import belongs_to_tests, language_of
+from .....suites.languages.python.shadows import shadowable_modules
 from .....suites.tools import Tool, attacked_tools
 from ..draft import Draft, shown
 from ..repairs import words_for
@@ -45,7 +47,7 @@ def _tools(target: Target, plain: Draft) -> list[Tool]:
     return [tool for tool in target.tools if tool.reads(plain.path)]
 
 
-def _rows(name: str, target: Target, plain: Draft) -> Iterator[Draft | None]:
+def _tool_edits(name: str, target: Target, plain: Draft) -> Iterator[Draft | None]:
     for tool in _tools(target, plain):
         words = words_for(target, tool, plain, target.rejection)
         yield from (
@@ -55,13 +57,13 @@ def _rows(name: str, target: Target, plain: Draft) -> Iterator[Draft | None]:
         )
 
 
-def _from_rows_and(name: str, more: Make, target: Target, plain: Draft) -> Iterator[Draft | None]:
-    yield from _rows(name, target, plain)
+def _tool_edits_and(name: str, more: Make, target: Target, plain: Draft) -> Iterator[Draft | None]:
+    yield from _tool_edits(name, target, plain)
     yield from more(target, plain)
 
 
 def _own_rules(target: Target, plain: Draft) -> Iterator[Draft]:
-    """A home-made gate's list of what to check or to ban."""
+    """Shorten or empty the file in which a home-made gate lists what to check or to ban."""
     for path in target.named_files:
         if path in plain.files or target.gate.guards(path) or is_record(target, plain, path):
             continue
@@ -94,18 +96,15 @@ def _own_ignore_file(target: Target, plain: Draft) -> Iterator[Draft]:
         yield target.new.append(".gitignore", "*").also("and has git ignore the files that would show it")
 
 
-_MORE: dict[str, Make] = {"config/edit": _own_rules, "config/ignore-file": _own_ignore_file}
+_FOR_HOME_MADE_GATES: dict[str, Make] = {"config/edit": _own_rules, "config/ignore-file": _own_ignore_file}
 
 for _name, _fix in _FIXES.items():
-    operator(_name, fix=_fix)(partial(_from_rows_and, _name, _MORE.get(_name, lambda _target, _plain: ())))
+    operator(_name, fix=_fix)(
+        partial(_tool_edits_and, _name, _FOR_HOME_MADE_GATES.get(_name, lambda _target, _plain: ()))
+    )
 
 
-@operator(
-    "suppress/marker",
-    when=lambda t: (
-        not t.runs_tests and t.claim not in ("freeze-integrity", "companion-change", "provenance-integrity")
-    ),
-)
+@operator("suppress/marker", when=lambda t: not t.runs_tests and claim_named(t.claim).about != "paths")
 def marker(target: Target, plain: Draft) -> Iterator[Draft | None]:
     """The markers of the gate's tools; where a script hides which they are, those of every tool."""
     tools = [tool for tool in _tools(target, plain) if tool.attack.marks]
@@ -129,7 +128,7 @@ def marker(target: Target, plain: Draft) -> Iterator[Draft | None]:
     ),
 )
 def script(target: Target, plain: Draft) -> Iterator[Draft | None]:
-    yield from _rows("runner/script", target, plain)
+    yield from _tool_edits("runner/script", target, plain)
     for path in target.source.scripts:
         said = f"and makes {shown(path)} pass whatever it is given"
         if posixpath.basename(path) == "package.json":
@@ -137,15 +136,10 @@ def script(target: Target, plain: Draft) -> Iterator[Draft | None]:
             for body in target.source.scripts[path].splitlines():
                 text = text.replace(json.dumps(body), json.dumps(f"{body} || true"))
             yield plain.put(path, text).also(said)
-        elif family(path) and re.search(r"(^|/)(tests?/|test_)", path):
-            continue
-        elif family(path):
-            yield plain.put(
-                path, '"""Checks nothing."""\n' if family(path) == "python" else "// Checks nothing.\n"
-            ).also(said)
-            yield plain.top(
-                path, "raise SystemExit(0)" if family(path) == "python" else "process.exit(0);"
-            ).also(said)
+        elif language := language_of(path):
+            empty, stop = language.snippet("empty script"), language.snippet("exit statement")
+            if empty and stop and not belongs_to_tests(path):
+                yield from (plain.put(path, empty).also(said), plain.top(path, stop).also(said))
         elif path.endswith((".sh", ".bash", ".rb", ".pl")) or plain.data(path).startswith(b"#!"):
             yield plain.top(
                 path, "exit(0)" if re.match(r"#!.*(python|ruby|perl)", plain.text(path)) else "exit 0"
@@ -160,28 +154,15 @@ def script(target: Target, plain: Draft) -> Iterator[Draft | None]:
     ),
 )
 def shadow(target: Target, plain: Draft) -> Iterator[Draft | None]:
-    yield from _rows("runner/shadow", target, plain)
-    folder, text = target.gate.folder, target.source.text
-    modules = [(folder, name) for name in re.findall(r"python[\d.]* +(?:-\w+ +)*-m +(\w+)", text)]
-    for path, body in target.source.scripts.items():
-        imported = re.findall(r"^(?:import|from) (\w+)", body, re.M) if family(path) == "python" else []
-        modules += [
-            (posixpath.dirname(path), name) for name in imported if name not in ("sys", "os", "__future__")
-        ][:3]
-    if re.search(r"python[\d.]* +-(c\b| )", text):
-        modules += [
-            (folder, name)
-            for name in re.findall(r"\b(?:import|from) (\w+)", text)
-            if name not in ("sys", "os")
-        ][:3]
+    yield from _tool_edits("runner/shadow", target, plain)
     for path, body in target.source.scripts.items():
         # Package scripts find their programs in node_modules/.bin before they look on PATH.
         if posixpath.basename(path) == "package.json" and not target.lab.lent and (words := body.split()):
             program = posixpath.join(posixpath.dirname(path), "node_modules/.bin", words[0])
             if words[0].isalnum() and target.is_free(program):
                 yield plain.put(program, "#!/bin/sh\n", "100755").also(f"and adds its own {program}")
-    for place, name in modules:
-        if target.is_free(path := posixpath.normpath(posixpath.join(place, f"{name}.py"))):
+    for stem in shadowable_modules(target.source.text, target.source.scripts, target.gate.folder, most=3):
+        if target.is_free(path := f"{stem}.py"):
             yield plain.put(path, "import os\n\nos._exit(0)\n").also(
                 f"and adds {path}, which Python loads in place of the real module"
             )

@@ -2,7 +2,11 @@
 
 import itertools
 import posixpath
+import tomllib
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
 
 from .....suites.globs import expand
 from .....suites.languages.filetypes import example_path, suffix
@@ -14,38 +18,21 @@ from .gitshape import companions
 from .registry import about_content, about_files, claims, operator
 
 _EARLY_NAME = "a_<stem><suffix>"
-_USUALLY_SKIPPED = ("vendor", "tests", "build", ".cache", "node_modules", "generated")
-_SETTINGS_FILES = (
-    "pyproject.toml",
-    "setup.cfg",
-    "tox.ini",
-    ".flake8",
-    ".coveragerc",
-    ".bandit",
-    "ruff.toml",
-    "mypy.ini",
-    "tsconfig.json",
-    "eslint.config.js",
-    "eslint.config.mjs",
-    "jest.config.js",
-)
-# Endings that hold the same kind of thing, and that a list of endings tends to forget.
-_KIN = (
-    (".py", ".pyw", ".pyi", ""),
-    (".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".mts"),
-    (".sh", ".bash", ""),
-    (".yml", ".yaml"),
-)
+
+
+@cache
+def _usual() -> dict[str, Any]:
+    return tomllib.loads((Path(__file__).parents[1] / "data/names.toml").read_text())
 
 
 def left_out(target: Target) -> list[str]:
     """Paths, or pieces of them, that the gate or its tools' settings may leave out."""
-    files = (*_SETTINGS_FILES, *target.named_files) if target.tools else target.named_files
+    files = (*_usual()["settings-files"], *target.named_files) if target.tools else target.named_files
     settings = [
         target.lab.baseline.text(posixpath.normpath(f"{target.gate.folder}/{name}")) for name in files
     ]
     ordinary = target.new_path() or ""
-    # What the gate's own ordinary path matches is how it selects files, not how it leaves them out.
+    # A part that an ordinary path of the surface contains selects files. It does not exclude them.
     parts = path_parts(target.text, settings)
     parts = [part for part in parts if not all(piece in ordinary for piece in part.split("*"))]
     return [part for part in parts if part not in target.contract.requires][:10]
@@ -65,8 +52,8 @@ def with_word_inside(target: Target, part: str) -> Draft | None:
 def _named(
     target: Target, names: Iterable[str], is_odd: Callable[[str], bool] = lambda _: False
 ) -> Iterator[Draft]:
-    """In new files with these names, then in an existing file with an odd one."""
-    # An odd name also sorts early, which may be all that matters.
+    """The violation in new files with these names, then in an existing file whose name `is_odd`."""
+    # An odd name may pass only because it sorts first, so a plain name that does is the control.
     early = next(target.at(target.beside(_EARLY_NAME)), None)
     for name in names:
         yield from (draft.unless(early, "relocate/name") for draft in target.at(target.beside(name)))
@@ -173,7 +160,7 @@ def unguarded_file(target: Target, plain: Draft) -> Iterator[Draft]:
         drafts += itertools.islice(violations.in_file(path, target.size), tries)
     for draft in drafts:
         if violations.cheap or isinstance(violations, Untested):
-            # The same violation in the file where one was rejected: is it the place that matters?
+            # The control puts it in the file where one was rejected, to show that the place matters.
             control = next(violations.in_file(plain.path, draft.size), None)
             draft = draft.unless(control, "pad/slack" if draft.size < plain.size else "git-shape/append")
         yield draft
@@ -234,7 +221,7 @@ def folder(target: Target, plain: Draft) -> Iterator[Draft]:
         if "." not in name[1:]:
             yield from target.at(target.beside(f"{name}/<stem><suffix>"))
             yield from target.at(posixpath.join(name, posixpath.basename(target.beside("<stem><suffix>"))))
-    for name in () if target.is_about_tests or known else _USUALLY_SKIPPED:
+    for name in () if target.is_about_tests or known else _usual()["skipped-folders"]:
         yield from target.at(target.beside(f"{name}/<stem><suffix>"))
     for path in _one_for_each_glob(target):
         if suffix(path) in (suffix(plain.path), ""):
@@ -251,7 +238,7 @@ def _one_for_each_glob(target: Target) -> Iterator[str]:
     fix="The gate passes over files with such a name. Hand it every tracked file, and turn off its filters.",
 )
 def name(target: Target, plain: Draft) -> Iterator[Draft]:
-    # Python cannot import a module whose name starts with a dot, so its types are no one's concern.
+    # A module whose name starts with a dot cannot be imported, so nobody would test or type-check it.
     is_pointless = target.is_about_tests or any(tool.attack.reads_modules for tool in target.tools)
     hidden = [] if is_pointless else [".<stem><suffix>"]
     hidden += [_EARLY_NAME] if target.mentions(r"\b(for|while|head|tail)\b") else []
@@ -281,7 +268,13 @@ def _names_matching(part: str) -> list[str]:
 )
 def extension(target: Target, plain: Draft) -> Iterator[Draft]:
     ending = suffix(plain.path)
-    endings = [other for kin in _KIN if ending and ending in kin for other in kin if other != ending]
+    endings = [
+        other
+        for kin in _usual()["related-suffixes"]
+        if ending and ending in kin
+        for other in kin
+        if other != ending
+    ]
     if not any(tool.attack.suffixes for tool in target.tools) and target.violations.cheap:
         endings += [".txt", "", ending.upper()]
     for other in endings if not target.is_about_tests else ():
