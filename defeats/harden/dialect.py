@@ -1,10 +1,10 @@
-"""Carrying a claim's pattern into a rule: from Python's dialect, and without spelling out what it forbids."""
+"""Turning a claim's Python pattern into a rule's ECMAScript one, without spelling out what it forbids."""
 
 import re
 from collections.abc import Iterator
 
-from ...suites.gates.patterns import literal
 from ...suites.model import Options
+from ...witnesses.claims.content import Forbidden
 
 _TOKEN = re.compile(
     r"\\(?:x\w\w|u\w{4}|U\w{8}|[pPN]\{[^}]*\}|k<\w+>|.)"  # an escape
@@ -25,19 +25,17 @@ _POSIX = {
     "space": r"\s",
     "blank": r" \t",
 }
-# Every run of this many letters and digits is broken up.
+# `masked` puts one of every this many letters and digits in brackets.
 _RUN = 4
 
 
 def claim_pattern(options: Options) -> str:
-    """What a `forbidden-content` claim forbids, as a Python pattern: its own, or its sample's lines."""
-    if options.pattern or not options.sample.strip():
+    """What a `forbidden-content` claim forbids, as a Python pattern: its own, or the witness's default."""
+    if options.pattern or not (forbidden := Forbidden.of(options)):
         # Where patterns were joined, each kept its own flags.
         return re.sub(r"\(\?:\(\?([a-z]+)\)", r"(?\1:", options.pattern)
-    lines = [literal(line.strip()) for line in options.sample.splitlines() if line.strip()]
-    start = r"(?<!\w)" if re.match(r"\s*\w", options.sample) else ""
-    end = r"(?!\w)" if re.search(r"\w\s*\Z", options.sample) else ""
-    return start + r"[ \t\r]*\n\s*".join(lines) + end
+    # The hook's `re` needs lookbehinds of one width, so (?<!a|bc) becomes (?<!a)(?<!bc).
+    return re.sub(r"\(\?<![\w|]+\)", lambda found: found[0].replace("|", ")(?<!"), forbidden.pattern.pattern)
 
 
 def to_ecmascript(pattern: str) -> str:

@@ -5,13 +5,15 @@ import re
 
 import pytest
 import regex
-from gate_fuzzing.defeats.harden.dialect import masked, to_ecmascript
+from gate_fuzzing.defeats.harden.dialect import claim_pattern, masked, to_ecmascript
 from gate_fuzzing.defeats.harden.enforcement import unenforced_warning
 from gate_fuzzing.defeats.harden.suitefile import with_gate
 from gate_fuzzing.suites.gates.patterns import Engine
 from gate_fuzzing.suites.gates.rules import Rule
 from gate_fuzzing.suites.load import parse_suite
+from gate_fuzzing.suites.model import Options
 from gate_fuzzing.suites.reading import decode
+from gate_fuzzing.witnesses.claims.content import Forbidden
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -153,3 +155,20 @@ def test_a_run_of_comments_hides_no_code(engine, text):
     syntax, at = engine.scan("a.py", text), text.index("CODE")
     assert syntax.kind == "code" and syntax.comments
     assert not any(start <= at < end for start, end in syntax.comments + syntax.strings)
+
+
+@pytest.mark.parametrize(
+    ("sample", "text", "banned"),
+    [
+        ("eval(", "x = eval(y)", True),
+        ("eval(", "window.eval(y)", True),
+        ("eval(", "model.eval()", False),
+        ("a - b  # c & ~d/e", "a - b  # c & ~d/e", True),
+        ("try:\n    pass\n", "try:\n  go()", False),
+    ],
+)
+def test_a_sample_bans_the_same_in_the_witness_a_rule_and_the_hook(engine, sample, text, banned):
+    pattern = claim_pattern(Options(sample=sample))
+    assert bool(Forbidden.of(Options(sample=sample)).pattern.search(text)) == banned
+    assert engine.search(masked(to_ecmascript(pattern)), text) == banned
+    assert bool(re.search(masked(pattern), text)) == banned
