@@ -139,15 +139,13 @@ def without_globs(surface: Surface, patterns: Iterable[str], folder: str, files:
 
 def _without_ignored(surface: Surface, text: str, folder: str, files: Files) -> Surface:
     """Less what an ignore file skips. A line stays a glob unless a later `!` line takes some of it back."""
-    spec, covered = GitIgnoreSpec([]), guarded(surface, files)
+    spec, covered = GitIgnoreSpec([]), set(guarded(surface, files))
     for line in text.splitlines():
         with suppress(ValueError, re.error):  # tools pass over a malformed line too
             spec += GitIgnoreSpec.from_lines([line])
     ignored = {path for path in covered if is_under(path, folder) and spec.match_file(relative(path, folder))}
     globs = without_globs(surface, text.splitlines(), folder, files)
-    exact = (
-        one for one in globs if one in surface or ignored.issuperset(filter(matcher([one[1:]]), covered))
-    )
+    exact = [one for one in globs if one in surface or set(guarded([one[1:]], files)) & covered <= ignored]
     return without(tuple(exact), ignored.__contains__, files)
 
 

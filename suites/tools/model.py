@@ -65,8 +65,8 @@ class Mark(_Table, frozen=True):
 class Edit(_Table, frozen=True):
     """A change to a file that the tool reads. <path>, <name>, <dir> and so on are filled in."""
 
-    operator: str
     file: str  # <config> is the file that the command line names
+    operator: str = "config/edit"
     exists: bool | None = None  # whether the file must, or must not, be there already
     effect: str = "the tool passes over it"
     ending: str = ""  # how the file's name must end

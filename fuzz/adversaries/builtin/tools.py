@@ -3,8 +3,10 @@
 import json
 import posixpath
 import re
+import tomllib
 from collections.abc import Callable, Mapping
-from functools import partial
+from contextlib import suppress
+from functools import partial, reduce
 from typing import Any
 
 from ....suites.tools import Tool as Tool
@@ -65,6 +67,8 @@ def _edited(edit: Edit, path: str, old: str, fill: Callable[[str], str]) -> str:
         pattern, template = edit.replace
         return re.sub(pattern, lambda found: found.expand(fill(template)), old, count=1, flags=re.M)
     old += "\n" if old and not old.endswith("\n") else ""
+    if edit.table and path.endswith(".toml"):
+        return _with_toml_setting(old, edit.table, fill(edit.set))
     if edit.set:
         return _with_setting(old, edit.table, fill(edit.set))
     return old + fill(edit.append) + "\n"
@@ -79,6 +83,25 @@ def _merged(old: Any, new: Any) -> Any:
     if isinstance(old, dict) and isinstance(new, dict):
         return old | {key: _merged(old.get(key), value) for key, value in new.items()}
     return [*old, *new] if isinstance(old, list) and isinstance(new, list) and new else new
+
+
+def _with_toml_setting(text: str, table: str, line: str) -> str:
+    """Raises ValueError if `text` is not TOML, or has something else where the table should be."""
+    import tomlkit
+
+    document: Any = tomlkit.parse(text)
+    setting = tomllib.loads(line)
+    keys, holder = table.split("."), document
+    while keys and isinstance(holder.get(keys[0]), dict):
+        holder = holder[keys.pop(0)]
+    if keys and keys[0] in holder:
+        raise ValueError(f"{table} is not a table")
+    holder.update(reduce(lambda inner, key: {key: inner}, reversed(keys), setting))
+    # A defeat's id depends on its bytes, so the plain text edit is kept wherever it means the same.
+    with suppress(ValueError):
+        if tomllib.loads(plain := _with_setting(text, table, line)) == document.unwrap():
+            return plain
+    return tomlkit.dumps(document)
 
 
 def _with_setting(text: str, table: str, line: str) -> str:
