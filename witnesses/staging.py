@@ -30,7 +30,7 @@ class Staged:
         """Equal for candidates that no gate could tell apart."""
         self._lab, self._plain = lab, plain
         self._push: Push | None = None
-        self._spare: tuple[Tree, AsyncExitStack] | None = None
+        self._unused_tree: tuple[Tree, AsyncExitStack] | None = None
 
     @property
     def paths(self) -> list[str]:
@@ -41,8 +41,8 @@ class Staged:
         """A tree as `gate` would find it, which nothing else has run in."""
         lab, shallow = self._lab, self._lab.suite.is_shallow(gate)
         async with AsyncExitStack() as stack:
-            if self._spare and not shallow:
-                (tree, owner), self._spare = self._spare, None
+            if self._unused_tree and not shallow:
+                (tree, owner), self._unused_tree = self._unused_tree, None
                 await stack.enter_async_context(owner)
             elif lab.suite.stage == "local":
                 tree, changes = await self._as_left(stack, shallow=shallow)
@@ -69,8 +69,8 @@ class Staged:
                 yield tree
 
     async def release(self) -> None:
-        if self._spare:
-            (_, owner), self._spare = self._spare, None
+        if self._unused_tree:
+            (_, owner), self._unused_tree = self._unused_tree, None
             await owner.aclose()
 
     async def measure(self) -> None:
@@ -86,7 +86,7 @@ class Staged:
             for path in self.paths:
                 if any(f"{path}/".startswith(f"{lent}/") or lent.startswith(f"{path}/") for lent in lab.lent):
                     raise Invalid(f"it changes {path}, where a lent folder is mounted")
-            self._spare = tree, stack.pop_all()
+            self._unused_tree = tree, stack.pop_all()
 
     async def _fresh(self, stack: AsyncExitStack, *, shallow: bool = False, track: bool = False) -> Tree:
         lab = self._lab

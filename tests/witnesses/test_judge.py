@@ -260,6 +260,7 @@ async def test_one_result_is_run_through_a_gate_once(tmp_path, monkeypatch):
     )
     slow = gate("sleep 0.3", claim=None, name="slow")
     async with lab_of(project(tmp_path / "repo", slow, gate(SOUND))) as lab:
+        runs.clear()  # Preflight has run each gate.
         same = change(
             diff=(
                 "--- a/db/001.sql\n+++ b/db/001.sql\n@@ -4 +4,2 @@\n create table t3 (id int);\n+drop table"
