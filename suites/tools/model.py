@@ -32,6 +32,7 @@ class Drafting(_Table, frozen=True):
     exclude: tuple[str, ...] = ()  # places that hold globs of what it skips
     exclude_patterns: tuple[str, ...] = ()  # the same, as regular expressions
     ignore_file: str = ""
+    cut_short: str = ""  # what it prints when it lists only some of its findings
     if_source_unloaded: str = ""  # advice for when its tests do not load the checkout's code
 
 

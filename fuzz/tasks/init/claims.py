@@ -206,7 +206,7 @@ class _ClaimFinder:
         result = await self._run_on(self._planted(paths, text), argv, folder) if paths else None
         if not (result and result.failed):
             return None
-        named = self._complained_of(result, paths, check.folder)
+        named = self._complained_of(result, paths, check)
         # Confirm it in one ordinary file: a linter may fix an import everywhere but in __init__.py.
         one = [min(paths, key=lambda path: ("__" in path, path not in named))]
         alone = await self._run_on(self._planted(one, text), argv, folder) if len(paths) > 1 else result
@@ -279,15 +279,16 @@ class _ClaimFinder:
 
         return spread(filter(takes, guarded(surface, self._files)), MOST_PLANTED)
 
-    def _complained_of(self, result: Result, paths: Sequence[str], folder: str) -> list[str]:
+    def _complained_of(self, result: Result, paths: Sequence[str], check: Check) -> list[str]:
         """The planted files that the tool complained of. Nothing, if its output is not all there."""
         output = re.sub(
             r"\x1b\[[\d;]*m", "", (result.stdout + b"\n" + result.stderr).decode(errors="replace")
         )
-        if max(len(result.stdout), len(result.stderr)) >= KEPT_OUTPUT:
+        cut_short = check.tool.draft.cut_short
+        if max(len(result.stdout), len(result.stderr)) >= KEPT_OUTPUT or (cut_short and cut_short in output):
             return []
         words = {word.removeprefix("./") for word in re.findall(r"[^\s:(\"',\[\]]+", output)}
-        return [path for path in paths if {path, relative(path, folder)} & words]
+        return [path for path in paths if {path, relative(path, check.folder)} & words]
 
 
 def _samples_of(pattern: str, path: str) -> Iterator[str]:
