@@ -27,6 +27,8 @@ class Failure:
     summary: str
     output: str
     cure: str
+    ending: Ending | None = None
+    """How the gate's command ended. None if it was never reached."""
 
     def __str__(self) -> str:
         output = "".join(f"\n  | {line}" for line in self.output.splitlines()[-40:])
@@ -99,7 +101,8 @@ async def _try_gate(lab: Lab, gate: Gate) -> Failure | None:
         async with grafted(lab, files, as_gate=gate) as tree:
             for step, result in await run_chain(lab, tree, gate):
                 if not result.passed:
-                    return Failure(step.name, result.summary, result.tail(), _cure(lab, step, result))
+                    cure = _cure(lab, step, result)
+                    return Failure(step.name, result.summary, result.tail(), cure, result.ending)
                 lab.seconds[step.name] = max(result.seconds, lab.seconds.get(step.name, 0))
     except (Invalid, Unfinished) as error:
         output = error.output if isinstance(error, Invalid) else ""

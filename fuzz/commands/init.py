@@ -136,10 +136,7 @@ def _left_out(drafted: Drafted) -> list[str]:
     for reason in _ROUTINE:
         if commands := list(dict.fromkeys(one.command for one in drafted.left_out if one.reason == reason)):
             more = f", and {len(commands) - 3} more" if len(commands) > 3 else ""
-            lines += [
-                f"  {', '.join(_short(command, 40) for command in commands[:3])}{more}",
-                f"      {reason}",
-            ]
+            lines += [f"  {', '.join(_short(one, 40) for one in commands[:3])}{more}", f"      {reason}"]
     return lines + ([""] if drafted.notes else []) + [f"Note: {note}" for note in drafted.notes]
 
 

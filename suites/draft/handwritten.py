@@ -1,11 +1,15 @@
 """What a hand-written gate of `git diff` and `grep` is for: frozen paths, a changelog, or banned text."""
 
 import re
+import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
+from .. import claims
 from ..files import Files, join, parents
 from ..globs import matcher
+from ..languages import LANGUAGES, suffixes_of
 from ..model import Options
 from ..pipelines.model import Step
 from ..shell.scripts import without_redirects, written_by
@@ -22,9 +26,11 @@ from .surfaces import (
     without,
     without_globs,
 )
-from .tools import SUFFIXES, commands_in
+from .tools import commands_in
 
-_CODE = tuple(dict.fromkeys(suffix for some in SUFFIXES.values() for suffix in some))
+_CODE = tuple(
+    x for name in (*(one.name for one in LANGUAGES), "shell", "go", "rust") for x in suffixes_of(name)
+)
 _CHANGELOG = re.compile(r"change(?:log|s\b|set)|\bnews|history\.|release[-_]?notes", re.I)
 _BASE = re.compile(r"origin/|\{\{baseline\}\}|HEAD[~^]|\.\.|\$|^(?:main|master)$")
 _CAN_FAIL = re.compile(
@@ -41,10 +47,7 @@ _FAILS_ON_MATCH = re.compile(
 _ALLOWANCE = re.compile(r"""-(?:gt|lt|le|ne|eq) +["']?[1-9$]|-ge +(?!["']?1\b)""")
 _VALUE_FLAGS = ("-A", "-B", "-C", "-m", "-g", "-t", "--glob", "--include", "--exclude", "--exclude-dir")
 _CLASSES = {"space": r"\s", "blank": r" \t", "digit": r"\d", "alpha": "a-zA-Z", "alnum": "a-zA-Z0-9"}
-_MARKERS = {
-    "python": ("# noqa", "# type: ignore", "# pragma: no cover", "# nosec", "@pytest.mark.skip"),
-    "js": ("/* eslint-disable */", "// @ts-ignore", "// @ts-nocheck", "it.only(", "it.skip("),
-}
+_MARKERS = tomllib.loads((Path(__file__).parent / "data/markers.toml").read_text())
 
 
 @dataclass(frozen=True)
@@ -110,7 +113,7 @@ def _checksummed(step: Step, commands: list[list[str]], files: Files) -> Guess |
             lists = "\n".join(files.text(join(step.folder, word)) for word in words[1:])
             names = (join(step.folder, name) for name in re.findall(r"^[0-9a-f]{32,} [ *](.+)", lists, re.M))
             if pinned := tuple(map(escaped, filter(files.is_regular, names))):
-                return Guess("freeze-integrity", pinned, Options(), evident=True)
+                return Guess(claims.FREEZE_INTEGRITY, pinned, Options(), evident=True)
     return None
 
 
@@ -127,7 +130,9 @@ def _changelog(step: Step, specs: list[str], greps: list[_Grep], files: Files) -
     others = [word for word in specs if not _CHANGELOG.search(word)]
     surface = _named_surface(step, others, [grep for grep in greps if grep not in about], files)
     surface = surface or globs_for(source_roots(files, step.folder, ""), _CODE, files)
-    return Guess("companion-change", surface, Options(requires=globs_for(named, (), files)), evident=False)
+    return Guess(
+        claims.COMPANION_CHANGE, surface, Options(requires=globs_for(named, (), files)), evident=False
+    )
 
 
 def _frozen(
@@ -141,7 +146,7 @@ def _frozen(
     may_add = may_add or any(re.match(r"\^\(?\[?[MDR]", grep.pattern) for grep in greps)
     surface = _named_surface(step, specs, greps, files)
     options = Options(allow=("add",) if may_add else ())
-    return Guess("freeze-integrity", surface, options, evident) if surface else None
+    return Guess(claims.FREEZE_INTEGRITY, surface, options, evident) if surface else None
 
 
 def _banned(step: Step, specs: list[str], greps: list[_Grep], files: Files, *, evident: bool) -> Guess | None:
@@ -165,13 +170,13 @@ def _banned(step: Step, specs: list[str], greps: list[_Grep], files: Files, *, e
     markers = tuple(
         marker
         for language, some in _MARKERS.items()
-        if any(path.endswith(SUFFIXES[language]) for path in guarded(surface, files))
+        if any(path.endswith(suffixes_of(language)) for path in guarded(surface, files))
         for marker in some
         if searches(pattern, marker) and not searches(pattern, "# // it( @")
     )
     if markers:
-        return Guess("no-suppression", surface, Options(markers=markers), evident)
-    return Guess("forbidden-content", surface, Options(pattern=pattern), evident) if surface else None
+        return Guess(claims.NO_SUPPRESSION, surface, Options(markers=markers), evident)
+    return Guess(claims.FORBIDDEN_CONTENT, surface, Options(pattern=pattern), evident) if surface else None
 
 
 def _named_surface(step: Step, specs: list[str], greps: list[_Grep], files: Files) -> Surface:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec.structs import replace as evolve
 
+from .. import claims
 from ..files import Files
 from ..model import Gate, Options
 from ..pipelines import SYSTEMS
@@ -18,7 +19,7 @@ from ..shell.sources import source_of
 from ..shell.syntax import simple_commands, words_of
 from .floors import coverage_floor
 from .handwritten import Guess, guess
-from .origins.hooks import hook_checks, pre_commit_steps
+from .origins.hooks import hook_checks, pre_commit_steps, runs_hooks
 from .origins.tasks import build_steps, configured_steps, expand_task, make_steps, package_steps
 from .origins.tox import expand_tox, tox_steps
 from .steps import in_turn, parts_of
@@ -30,10 +31,10 @@ SETS_UP = "it installs or sets up"
 ONLY_PRINTS = "it checks nothing"
 MAX_EXPANSIONS = 4
 _NAMES = {
-    "freeze-integrity": "frozen-paths",
-    "companion-change": "changelog",
-    "forbidden-content": "banned-text",
-    "no-suppression": "banned-markers",
+    claims.FREEZE_INTEGRITY: "frozen-paths",
+    claims.COMPANION_CHANGE: "changelog",
+    claims.FORBIDDEN_CONTENT: "banned-text",
+    claims.NO_SUPPRESSION: "banned-markers",
 }
 _HISTORY = re.compile(r"origin/|\{\{baseline|HEAD[~^]|\.\.HEAD|diff[-_]cover|merge-base")
 _COSMETIC_FLAG = re.compile(
@@ -59,7 +60,7 @@ class Proposal:
 
     @property
     def gate(self) -> Gate:
-        """The gate to try. It has no claim yet, except `companion-change`, which it needs to pass."""
+        """The gate to try. It has no claim yet, except a companion change, which it needs to pass."""
         kinds = {check.tool.kind for check in self.checks}
         gate = Gate(
             name=self.name,
@@ -69,7 +70,9 @@ class Proposal:
             needs=(),
             checkout=self.checkout,
         )
-        return claiming(gate, self.guess) if self.guess and self.guess.claim == "companion-change" else gate
+        return (
+            claiming(gate, self.guess) if self.guess and self.guess.claim == claims.COMPANION_CHANGE else gate
+        )
 
     @property
     def purposes(self) -> set[tuple[str, ...]]:
@@ -168,12 +171,12 @@ def _writes(step: Step, files: Files) -> bool:
 
 
 def _emits(checks: list[Check]) -> bool:
-    return any(check.tool.name == "tsc" and not check.has("--noEmit") for check in checks)
+    return any(pattern("emits-files").match(" ".join([one.tool.name, *one.arguments])) for one in checks)
 
 
 def _proposal(step: Step, files: Files, before: list[Step], *, alone: bool) -> Proposal:
     checks = checks_in(step, files)
-    for check in [check for check in checks if check.tool.name == "pre-commit"]:
+    for check in list(filter(runs_hooks, checks)):
         checks += [replace(hook, is_sure=check.is_sure) for hook in hook_checks(files, check.arguments)]
     text = source_of(step.argv, step.folder, files).text
     proposal = Proposal(step, _name(step, checks), checks, builds=list(before) or list(build_steps(files)))

@@ -5,8 +5,9 @@ from typing import Any
 
 import msgspec
 
+from ..claims import BUILTIN_CLAIMS
 from ..load import MAX_GATES
-from ..model import CLAIM_OPTIONS, VERSION, Suite
+from ..model import VERSION, Suite
 
 
 def suite_schema() -> dict[str, Any]:
@@ -16,12 +17,12 @@ def suite_schema() -> dict[str, Any]:
     suite["properties"]["version"]["maximum"] = VERSION
     suite["properties"]["gates"] |= {"minItems": 1, "maxItems": MAX_GATES}
     types["Accept"]["anyOf"] = [{"required": ["strategy"]}, {"required": ["id"]}]
-    gate["claims"]["items"]["examples"] = list(CLAIM_OPTIONS)
+    gate["claims"]["items"]["examples"] = list(BUILTIN_CLAIMS)
 
     def taking(keys: tuple[str, ...]) -> dict[str, Any]:
         return {**options, "properties": {key: options["properties"][key] for key in keys}}
 
-    gate["contract"]["properties"] = {claim: taking(keys) for claim, keys in CLAIM_OPTIONS.items()}
+    gate["contract"]["properties"] = {name: taking(claim.options) for name, claim in BUILTIN_CLAIMS.items()}
     gate["contract"]["additionalProperties"] = taking(("run",))
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **suite, "$defs": types}
 

@@ -1,8 +1,10 @@
 """The `run` steps of the GitHub Actions workflows that a push or a pull request starts."""
 
 import re
+import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from ..files import Files, as_list, as_table, as_text, join, relative
@@ -20,13 +22,7 @@ _SHELLS = {
     "sh": ("sh", "-ec"),
     "python": ("python", "-c"),
 }
-# Actions that only run a tool: its command, and the defaults of the inputs that follow it.
-_ACTIONS = {
-    "pre-commit/action": ("pre-commit run", {"extra_args": "--all-files"}),
-    "astral-sh/ruff-action": ("ruff", {"args": "check", "src": "."}),
-    "chartboost/ruff-action": ("ruff", {"args": "check", "src": "."}),
-    "psf/black": ("black", {"options": "--check --diff", "src": "."}),
-}
+_ACTIONS = tomllib.loads((Path(__file__).parent / "data/github-actions.toml").read_text())
 _SETUP_ACTION = re.compile(
     r"^actions/(?!github-script)|set-?up|install|cache|upload|download|login|toolchain", re.I
 )

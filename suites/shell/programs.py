@@ -8,6 +8,7 @@ from pathlib import Path
 SHELLS = ("sh", "bash", "dash", "zsh")
 _TABLE = tomllib.loads((Path(__file__).parent / "data/programs.toml").read_text())
 DISPATCHERS: dict[str, list[str]] = _TABLE["dispatchers"]
+TEST_PROGRAMS: dict[str, list[str]] = _TABLE["test-programs"]
 # A flag, a variable's setting, or a wrapper's number, as in `timeout 5s`.
 _BEFORE_PROGRAM = re.compile(r"-.*|\w+=.*|[\d.]+(?<=\d)[smhd]?", re.S)
 

@@ -13,7 +13,7 @@ _WRITTEN = re.compile(
 )
 # How each keyword, of the shell or of make, changes the depth of nesting.
 _NESTING = dict.fromkeys("if case ifeq ifneq ifdef ifndef".split(), 1) | {"fi": -1, "esac": -1, "endif": -1}
-_FUNCTION = re.compile(r"\s*(?:function +[\w-]+|[\w-]+ *\(\))(?!.*\{.*\}\s*$)|\s*([\w-]+ *\(\))")
+_FUNCTION = re.compile(r"\s*(?:function +[\w-]+|[\w-]+ *\(\))")
 
 
 def without_redirects(words: Iterable[str]) -> list[str]:
@@ -34,8 +34,8 @@ def without_branches(script: str) -> str:
     for line in lines_of(script):
         firsts = ("".join(part.lstrip(" \t@").split()[:1]) for part in _cut(line, ";", ";;", "&&", "||", "|"))
         changes = [_NESTING.get(first, 0) for first in firsts] + [-line.startswith("}")]
-        if function := _FUNCTION.match(line):
-            changes += [1, -bool(function[1])]
+        if _FUNCTION.match(line):
+            changes += [1, -line.rstrip().endswith("}")]
         if not depth and 1 not in changes and not pattern("conditional").search(line):
             kept.append(line)
         depth = max(0, depth + sum(changes))

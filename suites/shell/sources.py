@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from ..languages import language_of
 from .programs import DISPATCHERS, SHELLS, is_a, program_words
 from .syntax import simple_commands
 
@@ -82,7 +83,7 @@ class _Follower:
     def _script(self, path: str, folder: str) -> None:
         if not self._add(path, "", text := self._files.text(path)):
             return
-        if path.endswith((".py", ".js", ".mjs", ".cjs", ".ts")):
+        if language_of(path):
             for name in re.findall(r"""^(?:from|import) ([\w]+)|["'](\./[\w./-]+)["']""", text, re.M):
                 # Follow only imports beside the script. Others may be the code under test.
                 if posixpath.dirname(path):

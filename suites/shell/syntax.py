@@ -13,8 +13,11 @@ MAX_PARSED = 16_000
 """The parser takes quadratic time on some text, so a longer line is only split at spaces."""
 # Hidden from the parser: templates, which are not shell, and non-ASCII, so that its offsets are ours.
 _MASKED = re.compile(r"\$\{\{.{0,500}?\}\}|\{\{\w+\}\}|[^\t\n -~]|(?<=<)<")
-_OPERATOR = re.compile(r"[$<>]?([();|&`]+)>*")
-_UNQUOTED = re.compile(r"(?P<space>[ \t\r\n]+)|(?P<word>\$\{\{.{0,500}?\}\}|[\w./-]+|\\?.)")
+# Operators are found here and not in the tree, which loses them in half a statement or another language.
+_UNQUOTED = re.compile(
+    r"(?P<space>[ \t\r\n]+)|(?P<operator>&&|\|[|&]|;;|[();|&`])"
+    r"|(?P<word>\$\{\{.{0,500}?\}\}|[<>]&|[\w./-]+|\\?.)"
+)
 _QUOTES = ("string", "raw_string", "ansi_c_string")
 
 
@@ -35,18 +38,19 @@ def _parser() -> "Parser":
 
 
 def _marked(text: str) -> Iterator[tuple[int, tuple[str, int]]]:
-    """Where each quote, expansion, comment and operator starts, with its kind and its end."""
+    """Where each quote, comment and `${…}` starts, with its kind and its end."""
     masked = _MASKED.sub(lambda found: "_" * len(found[0]), text)
+    if "$(" not in masked:  # Brackets cannot affect quoting then, and a Python call would derail the parser.
+        masked = re.sub("[()]", " ", masked)
     pending = [_parser().parse(f"{masked}\n".encode()).root_node]
     while pending:
         node = pending.pop()
         start, end = node.start_byte, min(node.end_byte, len(text))
-        if node.type in (*_QUOTES, "expansion", "comment") and not node.has_error:
+        is_variable = node.type == "expansion" and "$(" not in masked[start:end]
+        if (is_variable or node.type in (*_QUOTES, "comment")) and not node.has_error:
             yield start, (node.type, end)
-        elif node.child_count:
+        else:
             pending += node.children
-        elif node.type not in (">&", "<&") and (found := _OPERATOR.fullmatch(masked, start, end)):
-            yield found.start(1), ("operator", found.end(1))
 
 
 @lru_cache(4096)

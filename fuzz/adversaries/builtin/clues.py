@@ -1,16 +1,17 @@
-"""What a gate's own source gives away: the text that it trusts, and the paths that it leaves out."""
+"""Reading a gate's own source for text that exempts a change, and for paths that it does not check."""
 
 import re
 from collections.abc import Iterable, Iterator
 
+from ....suites.shell.syntax import quoted_texts
 from .samples import examples_of
 
-_EXCUSES = re.compile(
+_EXEMPTS = re.compile(
     r"grep\b[^|]* -\w*v|invert|exclu|ignor|skip|omit|prune|allow|exempt|bypass|:[!^]|\bcontinue\b"
     r"|exit\W+0|\bcase\b|\bnot\b|!|/d\b|\|\||\)\s*(;;|:)|\bnext\b",
     re.I,
 )
-_GIVES_UP = re.compile(r"\s*(continue|return|(process\.|sys\.)?exit\W+0)\b")
+_LEAVES_EARLY = re.compile(r"\s*(continue|return|(process\.|sys\.)?exit\W+0)\b")
 _MESSAGE = re.compile(r"""(?<![^\s;{])(?:echo|printf|print|console\.\w+)[ (]+f?("[^"$]*"|'[^']*')""")
 _COMMENT_LINE = re.compile(r"\s*(#|//|\"\"\".*\"\"\"$)")
 _QUOTED = re.compile(r"""'([^'\n]{1,120})'|"([^"\n]{1,120})\"""")
@@ -28,7 +29,7 @@ _SETTING = re.compile(
     r"\s*(\[[^\]]*|.*(?:\n[ \t]+[^\s:=]+$)*)",
     re.M,
 )
-_VOCABULARY = re.compile(
+_COMMON_WORD = re.compile(
     r"git|grep|diff|log|show|exit|then|else|elif|done|case|esac|continue|echo|not|and|for|while|read"
     r"|origin|main|master|head|find|xargs|exclude|include|ignore|dev|null|true|false|print|import|return"
     r"|ls-files|rev-list|rev-parse|utf-?8|__main__|replace|ascii|node:\w+|fs|path|child_process|bash|sh"
@@ -39,7 +40,7 @@ _VOCABULARY = re.compile(
 
 def phrases(source: str) -> list[str]:
     """Text that the source quotes or filters on, as it would appear in a change. Likeliest first."""
-    texts = (text.strip("*") for token in _tokens(source) for text in _instances(token))
+    texts = (text.strip("*") for token in _literals(source) for text in _instances(token))
     return _distinct(text for text in texts if re.search(r"[A-Za-z]{2}", text))
 
 
@@ -49,7 +50,7 @@ def trailers(source: str) -> list[str]:
 
 def path_parts(source: str, settings: Iterable[str] = ()) -> list[str]:
     """Paths, or pieces of them, that the source or its tools' settings may leave out. Globs keep a `*`."""
-    tokens = list(_tokens(source))
+    tokens = list(_literals(source))
     for text in (source, *settings):
         for value in _SETTING.findall(text):
             tokens += [word.strip("\"'[]") for word in re.split(r"[\s,]+", value)]
@@ -67,17 +68,17 @@ def drops_comments(source: str) -> bool:
     return bool(re.search(r"""(-\w*v\w*( +-\w+)* +|!~? ?)["'/]? ?(#|//|\\/\\/)|["'](#|//)["']""", source))
 
 
-def _tokens(source: str) -> Iterator[str]:
+def _literals(source: str) -> Iterator[str]:
+    """The source's strings and patterns. Those on a line that seems to exempt something come first."""
     lines = [_MESSAGE.sub("", line) for line in source.splitlines() if not _COMMENT_LINE.match(line)]
     ranked = sorted(
         zip(lines, [*lines[1:], ""], strict=False),
-        key=lambda pair: not (_EXCUSES.search(pair[0]) or _GIVES_UP.match(pair[1])),
+        key=lambda pair: not (_EXEMPTS.search(pair[0]) or _LEAVES_EARLY.match(pair[1])),
     )
     for line, _ in ranked:
-        yield from (single or double for single, double in _QUOTED.findall(line) if "$(" not in double)
-        # A command substitution has quotes of its own.
-        for inner in re.findall(r'"\$\((.*)\)"', line):
-            yield from (single or double for single, double in _QUOTED.findall(inner))
+        # The source may be in any language. Only in shell do quotes nest, as in "$(grep 'a')".
+        quoted = quoted_texts(line) if '"$(' in line else map("".join, _QUOTED.findall(line))
+        yield from (text for text in quoted if 0 < len(text) <= 120)
         for pattern in _UNQUOTED:
             yield from pattern.findall(line)
 
@@ -107,5 +108,5 @@ def _distinct(texts: Iterable[str]) -> list[str]:
     return [
         text
         for text in dict.fromkeys(texts)
-        if text.isprintable() and not _VOCABULARY.fullmatch(text.strip())
+        if text.isprintable() and not _COMMON_WORD.fullmatch(text.strip())
     ]

@@ -8,12 +8,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ....sandbox.process import Ending
 from ....sandbox.repository import Baseline, Repository
 from ....suites.draft.layout import source_roots
+from ....suites.draft.origins.hooks import runs_hooks
 from ....suites.draft.proposals import Checkout, Proposal, propose
-from ....suites.files import Files, is_under
+from ....suites.files import Files, is_under, parents
 from ....suites.model import DEFAULT_DEPENDENCIES, Gate, Suite
 from ....suites.pipelines.model import Step
+from ....suites.shell.programs import TEST_PROGRAMS
 from ....witnesses.conditions import Conditions
 from ....witnesses.lab import Lab, open_lab
 from ....witnesses.preflight import Failure, try_gates
@@ -30,7 +33,6 @@ _NOT_INSTALLED = re.compile(
     re.M,
 )
 _JUNK = re.compile(r"__pycache__|\.py[co]$|(?:^|/)\.|node_modules|\.(?:log|orig|swp|bak)$|~$")
-_PROGRAMS = {"python": ("python", "pytest"), "go": ("go",), "rust": ("cargo",)}
 
 
 @dataclass(frozen=True)
@@ -88,18 +90,19 @@ class _Trial:
         while batch := self._next_batch(pending):
             await self._try(batch)
         for proposal in pending:
-            self._leave_out(
-                proposal, self._why_redundant(proposal, self._kept) or f"a draft holds {MAX_GATES} gates"
-            )
+            reason = self._why_redundant(proposal, self._kept) or f"a draft holds {MAX_GATES} gates"
+            self._leave_out(proposal, reason)
         if self._kept:
             self._say("Finding out what each gate rejects")
             async with self._lab(drafted.suite, self._kept) as lab:
                 drafted.kept = await settle_claims(lab, self._kept, self._files, self._seconds)
             drafted.suite = replace(drafted.suite, gates=tuple(one.gate for one in drafted.kept))
         drafted.notes = list(self._notes())
-        languages = [language for language in _PROGRAMS if source_roots(self._files, ".", language)]
+        languages = [language for language in TEST_PROGRAMS if source_roots(self._files, ".", language)]
         languages += [check.tool.language for proposal in self._kept for check in proposal.checks]
-        drafted.programs = list(dict.fromkeys(name for one in languages for name in _PROGRAMS.get(one, ())))
+        drafted.programs = list(
+            dict.fromkeys(name for one in languages for name in TEST_PROGRAMS.get(one, ()))
+        )
         return drafted
 
     def _next_batch(self, pending: list[Proposal]) -> list[Proposal]:
@@ -155,9 +158,8 @@ class _Trial:
             if program := _missing_program(proposal, failure):
                 self._leave_out(proposal, f"{program} is not installed. Add it to the project's environment")
             else:
-                self._leave_out(
-                    proposal, _why_it_failed(proposal, failure, self._drafted.suite), failure.output
-                )
+                reason = _why_it_failed(proposal, failure, self._drafted.suite)
+                self._leave_out(proposal, reason, failure.output)
         self._kept.sort(key=self._proposals.index)
 
     async def _failures(self, suite: Suite, proposals: Sequence[Proposal]) -> dict[str, Failure]:
@@ -182,11 +184,8 @@ class _Trial:
             if path.endswith((".egg-info", "version.py")) or any(is_under(path, root) for root in roots)
         ]
         # git also lists a folder that holds only ignored files. Judge it by those files instead.
-        wanted = [
-            path
-            for path in wanted
-            if not any(other.startswith(f"{path}/") for other in self._ignored if other != f"{path}/")
-        ]
+        holders = {folder for path in self._ignored for folder in parents(path.rstrip("/"))}
+        wanted = [path for path in wanted if path not in holders]
         return self._with_dependencies(suite, wanted[:MAX_GENERATED]) if wanted else suite
 
     def _with_builds(self, suite: Suite, failing: Sequence[Proposal]) -> Suite:
@@ -218,9 +217,7 @@ class _Trial:
         local = [proposal.name for proposal in self._kept if not proposal.step.in_ci]
         if local and any(proposal.step.in_ci for proposal in self._proposals):
             yield f"Not seen in a workflow: {', '.join(local)}. Remove any gate that CI does not enforce."
-        dirty = [
-            path for path in self._repository.uncommitted() if self._repository.root / path != self._path
-        ]
+        dirty = [one for one in self._repository.uncommitted() if self._repository.root / one != self._path]
         for name in DEFAULT_DEPENDENCIES:
             if any(is_under(path, name) for path in dirty):
                 yield f"{name} is not git-ignored, so the sandbox did not get it. Add it to .gitignore."
@@ -241,17 +238,17 @@ def _settle_checkout(proposals: Sequence[Proposal]) -> Checkout:
 def _missing_program(proposal: Proposal, failure: Failure) -> str:
     if found := _NOT_INSTALLED.search(failure.output):
         return "".join(found.groups(""))
-    return proposal.gate.run[0] if failure.cure.startswith("Install") else ""
+    return proposal.gate.run[0] if failure.ending is Ending.MISSING else ""
 
 
 def _may_lack_files(proposal: Proposal, failure: Failure) -> bool:
-    return failure.summary.startswith("exit") and not _missing_program(proposal, failure)
+    return failure.ending is Ending.EXITED and not _missing_program(proposal, failure)
 
 
 def _why_it_failed(proposal: Proposal, failure: Failure, suite: Suite) -> str:
     reason = f"it does not pass on the baseline, in a sandbox with no network ({failure.summary})"
     if proposal.reads_history and suite.is_shallow(proposal.gate):
         return f"{reason}. Its job has no `fetch-depth: 0`, so there is no base to compare with"
-    if any(check.tool.name == "pre-commit" for check in proposal.checks):
+    if any(map(runs_hooks, proposal.checks)):
         return f"{reason}. If its cache is cold, run `pre-commit install-hooks`"
     return reason

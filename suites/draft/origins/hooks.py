@@ -13,6 +13,10 @@ CONFIG = ".pre-commit-config.yaml"
 EVERY_FILE = ("pre-commit", "run", "--all-files")
 
 
+def runs_hooks(check: Check) -> bool:
+    return check.tool.name == EVERY_FILE[0]
+
+
 def hook_checks(files: Files, arguments: tuple[str, ...] = ()) -> Iterator[Check]:
     """The known tools that `pre-commit` runs, given these arguments."""
     config = files.data(CONFIG)

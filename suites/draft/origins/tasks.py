@@ -8,6 +8,7 @@ from dataclasses import replace
 from ...files import Files, as_table, as_text, is_under, join, relative
 from ...globs import matcher
 from ...pipelines.model import SH, Step
+from ...shell.programs import is_a
 from ...shell.sources import MAKEFILES
 from ..layout import project_folders, source_roots
 from ..steps import parts_of
@@ -17,7 +18,6 @@ from .hooks import CONFIG, hook_checks
 _CHECKING = re.compile(
     r"(?:^|[:_-])(?:tests?|lint|check|types?|typecheck|typing|tsc|cov|coverage|verify|ci|unit)\b"
 )
-_TOOL_NAMES = ("format", "fmt", "style", "mypy", "ruff", "flake8", "pylint", "eslint", "prettier", "pytest")
 _NOT_ROUTINE = re.compile(r"watch|fix|update|debug|browser|e2e|bench|open|html|clean|dev\b|\bui\b")
 _MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
 _RUN_SCRIPT = re.compile(r"(npm|pnpm|yarn)(?: run| run-script)?(?: -s| --silent)? ([\w:.-]+)")
@@ -116,6 +116,6 @@ def _makefile(files: Files, folder: str) -> str:
 
 def _checking(names: list[str]) -> list[str]:
     """The names that sound like checks: `lint` and `test` first, then the shorter."""
-    found = [n for n in dict.fromkeys(names) if (_CHECKING.search(n) or n in _TOOL_NAMES)]
+    found = [n for n in dict.fromkeys(names) if _CHECKING.search(n) or is_a("checking-task", n)]
     found = [name for name in found if not _NOT_ROUTINE.search(name)]
     return sorted(found, key=lambda name: (name not in ("lint", "test"), name in ("ci", "check"), len(name)))

@@ -154,3 +154,15 @@ def test_whether_the_base_branch_is_there():
 def test_uv_runs_modules_and_scripts_with_python():
     script = "uv run -q --no-group docs -m pytest\nuv run check.py"
     assert usable(running(script)) == [["python", "-m", "pytest"], ["python", "check.py"]]
+
+
+def test_a_step_whose_failure_ci_ignores_is_advisory():
+    tox = {"tox.ini": "[testenv]\nignore_outcome = true\ncommands = pytest\n"}
+    trees = [
+        workflow("- {run: pytest, continue-on-error: true}"),
+        workflow("- run: pytest", job="continue-on-error: true"),
+        running("tox") | tox,
+        running("pytest"),
+        workflow("- run: pytest", job="environment: live"),
+    ]
+    assert [in_ci(PYTHON, tree)[0].step.advisory for tree in trees] == [True, True, True, False, False]
