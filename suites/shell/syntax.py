@@ -11,8 +11,9 @@ if TYPE_CHECKING:
 
 MAX_PARSED = 16_000
 """The parser takes quadratic time on some text, so a longer line is only split at spaces."""
-# Hidden from the parser: templates, which are not shell, and non-ASCII, so that its offsets are ours.
-_MASKED = re.compile(r"\$\{\{.{0,500}?\}\}|\{\{\w+\}\}|[^\t\n -~]|(?<=<)<")
+# Hidden from the parser: templates, which are not shell; non-ASCII, so that bytes count as characters;
+# and `<<` and `[`, whose ends may be on another line.
+_MASKED = re.compile(r"\$\{\{.{0,500}?\}\}|\{\{\w+\}\}|[^\t\n -~]|(?<=<)<|(?<![^\s(\[])\[")
 # Operators are found here and not in the tree, which loses them in half a statement or another language.
 _UNQUOTED = re.compile(
     r"(?P<space>[ \t\r\n]+)|(?P<operator>&&|\|[|&]|;;|[();|&`])"
@@ -40,7 +41,7 @@ def _parser() -> "Parser":
 def _marked(text: str) -> Iterator[tuple[int, tuple[str, int]]]:
     """Where each quote, comment and `${…}` starts, with its kind and its end."""
     masked = _MASKED.sub(lambda found: "_" * len(found[0]), text)
-    if "$(" not in masked:  # Brackets cannot affect quoting then, and a Python call would derail the parser.
+    if "$(" not in masked:  # Then parentheses do not affect quoting, and in Python they derail the parser.
         masked = re.sub("[()]", " ", masked)
     pending = [_parser().parse(f"{masked}\n".encode()).root_node]
     while pending:
