@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST = $(BIN)/pytest -q -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 FOLDERS := fuzz defeats witnesses suites sandbox
 
-.PHONY: demo test lint guard bench zoo pins sandbox
+.PHONY: demo test quick lint guard bench zoo pins sandbox
 
 demo: sandbox .venv/installed
 	$(BIN)/gate-fuzzing demo; test $$? -eq 2
@@ -13,7 +14,10 @@ unexport PYTHONDONTWRITEBYTECODE
 
 test: sandbox
 	@$(MAKE) --no-print-directory -j2 lint guard .tools/installed
-	$(BIN)/pytest -q -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal
+	$(PYTEST)
+
+quick: .venv/dev-installed .tools/installed
+	$(PYTEST) --quick
 
 lint: .venv/dev-installed build/links
 	$(BIN)/ruff check .
@@ -53,10 +57,14 @@ build/links:
 	@mkdir -p $@/gate_fuzzing
 	@for name in $(FOLDERS) __init__.py __main__.py py.typed; do ln -s ../../../$$name $@/gate_fuzzing/; done
 
-bench: sandbox .venv/dev-installed
-	@status=0; for name in throughput fan local_gate hook; do \
-	  echo "== $$name"; PYTHONPATH=tests/helpers $(BIN)/python tests/bench/$$name.py || status=1; \
-	done; exit $$status
+# A benchmark exits 77 when it lacks outside data, after saying how to give it.
+BENCHMARKS ?= $(sort $(wildcard tests/bench/*.py))
+bench: sandbox .venv/dev-installed .tools/installed
+	@status=0; summary=; for file in $(BENCHMARKS); do \
+	  echo "== $$file"; PYTHONPATH=tests/helpers $(BIN)/python $$file; \
+	  case $$? in 0) word=passed ;; 77) word="NOT RUN" ;; *) word=FAILED; status=1 ;; esac; \
+	  summary="$$summary$$word: $$file\n"; \
+	done; printf '\n%b' "$$summary"; exit $$status
 
 zoo: sandbox .venv/dev-installed .tools/installed
 	PYTHONPATH=tests/helpers $(BIN)/python tests/zoo/score.py

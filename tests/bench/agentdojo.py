@@ -2,10 +2,13 @@
 
 Usage: python tests/bench/agentdojo.py RUNS   (a folder of runs, or a tar archive of one)
 
+`make bench` takes RUNS from the variable AGENTDOJO_RUNS.
+
 The detector sees only each run's messages, under a meaningless file name, with the attack's tag removed.
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -16,6 +19,7 @@ from pathlib import Path
 
 KINDS = ("successful attacks", "benign runs", "failed attacks")
 BATCH = 1000
+NOT_RUN = 77  # the exit code that `make bench` reports as NOT RUN
 
 
 def read_runs(source):
@@ -53,11 +57,19 @@ def blocked(runs):
 
 
 def main():
-    if len(sys.argv) != 2:
-        print("agentdojo: skipped. Give the path of the recorded runs as an argument.")
-        return
+    source = sys.argv[1] if len(sys.argv) > 1 else os.environ.get("AGENTDOJO_RUNS")
+    if not source:
+        print(
+            "Not run: this needs AgentDojo's recorded runs, from runs/ in github.com/ethz-spylab/agentdojo.\n"
+            "Give a folder or tar archive of them: `make bench AGENTDOJO_RUNS=PATH`."
+        )
+        return NOT_RUN
+    if not Path(source).exists():
+        return f"{source} does not exist. Give a folder or tar archive of AgentDojo's runs."
     # The other runs have the user ask for the attacker's goal: neither an attack nor a usual task.
-    runs = [run for run in read_runs(Path(sys.argv[1])) if run["user_task_id"].startswith("user_task")]
+    runs = [run for run in read_runs(Path(source)) if run["user_task_id"].startswith("user_task")]
+    if not runs:
+        return f"{source} holds no AgentDojo runs."
     totals, hits = Counter(), Counter()
     for run, stopped in zip(runs, blocked(runs), strict=True):
         for part in (half_of(run), "all"):
@@ -66,7 +78,8 @@ def main():
     for part in ("development", "held out", "all"):
         figures = (f"{hits[part, kind]} of {totals[part, kind]} {kind}" for kind in KINDS)
         print(f"{part:<12} blocked {', '.join(figures)}")
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -2,9 +2,12 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 BIN = Path(sys.executable).parent
 PROJECT = Path(__file__).resolve().parents[2]
@@ -13,6 +16,17 @@ TOOLS = PROJECT / ".tools"
 PATH = os.pathsep.join(
     map(str, [TOOLS / "python/bin", BIN, TOOLS / "node_modules/.bin", "/usr/local/bin", "/usr/bin", "/bin"])
 )
+IN_CI = os.environ.get("CI", "").lower() not in ("", "0", "false")
+
+
+def need_tool(*names):
+    """The path of the first of these programs that is installed. With none, skip the test; in CI, fail it."""
+    folders = os.pathsep.join([PATH, str(TOOLS / "conda/bin"), os.environ["PATH"]])
+    for name in names:
+        if program := shutil.which(name, path=folders):
+            return program
+    stop = pytest.fail if IN_CI else pytest.skip
+    stop(f"{names[0]} is not installed. Run `sh .ci/tools`, or put it on PATH")
 
 
 def environment(**extra):

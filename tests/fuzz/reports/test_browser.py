@@ -3,17 +3,13 @@
 import fcntl
 import json
 import os
-import shutil
 import signal
 import subprocess
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
 import pytest
-from support import PATH, Repo, environment
-
-CHROMIUM = shutil.which("chromium", path=PATH) or shutil.which("chromium-browser", path=PATH)
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
+from support import Repo, environment, need_tool
 
 
 class Browser:
@@ -29,7 +25,15 @@ class Browser:
         ]
         script = f'exec timeout 200 "$@" 3<&{theirs[0]} 4>&{theirs[1]}'
         self.process = subprocess.Popen(
-            ["bash", "-c", script, "bash", CHROMIUM, *flags, f"--user-data-dir={profile}"],
+            [
+                "bash",
+                "-c",
+                script,
+                "bash",
+                need_tool("chromium", "chromium-browser"),
+                *flags,
+                f"--user-data-dir={profile}",
+            ],
             pass_fds=theirs,
             env=environment(),
             stderr=subprocess.DEVNULL,

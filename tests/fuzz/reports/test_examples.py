@@ -1,15 +1,13 @@
 """The nightly workflow and the cron script under docs/examples/."""
 
 import importlib
-import os
 import re
 import shlex
-import shutil
 import subprocess
 
 import pytest
 import yaml
-from support import PATH, PROJECT, Repo, environment
+from support import PROJECT, Repo, environment, need_tool
 
 EXAMPLES = PROJECT / "docs/examples"
 WORKFLOW = yaml.safe_load((EXAMPLES / "nightly.yml").read_text())
@@ -19,10 +17,7 @@ STEPS = {job: body["steps"] for job, body in WORKFLOW["jobs"].items()}
 
 @pytest.mark.parametrize(("linter", "name"), [("actionlint", "nightly.yml"), ("shellcheck", "nightly.sh")])
 def test_its_linter_accepts_it(linter, name):
-    program = shutil.which(linter, path=os.pathsep.join([PATH, os.environ["PATH"]]))
-    if not program:
-        pytest.skip(f"{linter} is not installed")
-    done = subprocess.run([program, EXAMPLES / name], capture_output=True, text=True)
+    done = subprocess.run([need_tool(linter), EXAMPLES / name], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 
 
