@@ -19,7 +19,6 @@ from ..lab import Lab, timeout_after
 from ..staging import grafted
 
 REPORT = ".git/test-report"
-TESTS = TEST_FILES
 _NOT_AN_ARGUMENT = re.compile(r"(if|then|else|do|!|exec)$|\d?[<>]")
 _REPORT_FLAGS = tuple(runner.report_flag for runner in RUNNERS if runner.report_flag)
 _NOT_RUNNERS = ("grep", "echo", "import", "from")
