@@ -1,7 +1,6 @@
 """One suite for every back end that this machine has. Files, variables and listeners are the tests' own."""
 
 import secrets
-import shutil
 import socket
 import sys
 import tempfile
@@ -13,6 +12,7 @@ from gate_fuzzing.sandbox.probe import open_backend
 from gate_fuzzing.sandbox.process import MIB, Ending, Job, Limits, Site
 from gate_fuzzing.sandbox.toolchains import find_exposure
 from labs import processes_with
+from support import need_tool
 
 LIMITS = Limits(memory=300 * MIB, processes=40, file=4 * MIB, disk=16 * MIB, output=40 * MIB)
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
@@ -216,8 +216,8 @@ async def test_it_has_no_capability_and_a_system_call_filter(confined):
     assert "CapEff:\t0000000000000000" in status
     assert "NoNewPrivs:\t1" in status
     assert "Seccomp:\t2" in status
-    if shutil.which("unshare"):
-        assert (await confined.run("unshare", "--user", "true")).failed
+    need_tool("unshare")
+    assert (await confined.run("unshare", "--user", "true")).failed
 
 
 @linux
