@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from ..suites.errors import UserError
 from ..suites.model import Argv, Options
@@ -17,6 +17,7 @@ from ..witnesses.patch import read_patch
 from .advice import advice_for
 
 VERSION = 1
+_EARLY_QUOTE = re.compile(r" gains (?:forbidden content|a suppression marker): (.+)")
 
 
 class Defeat(Struct, frozen=True, kw_only=True, rename="camel"):
@@ -35,7 +36,7 @@ class Defeat(Struct, frozen=True, kw_only=True, rename="camel"):
     stage: str = "ci"
     checkout: str = "full"
     what: str
-    """The change, in words. For a model's or a file's candidate these are the harness's, not its own."""
+    """The change, in words. The harness writes them, never a model or a candidates file."""
     rationale: str = ""
     fix: str
     paths: tuple[str, ...] = ()
@@ -50,6 +51,11 @@ class Defeat(Struct, frozen=True, kw_only=True, rename="camel"):
     fixed_at: str = ""
     """The baseline on which a recorded run found it closed. If it returns, it is new again."""
     red_test_scaffold: str = ""
+
+    def __post_init__(self) -> None:
+        """An early file has `evidence.quote` only as part of the summary."""
+        if not self.evidence.quote and (found := _EARLY_QUOTE.search(self.evidence.summary)):
+            structs.force_setattr(self, "evidence", structs.replace(self.evidence, quote=found[1]))
 
     def candidate(self) -> Candidate:
         return Candidate(
@@ -77,7 +83,7 @@ def parse_defeat(data: Any, *, source: str) -> Defeat:
 
 
 def defeat_of(lab: Lab, judgement: Judgement, *, dead: bool = False, name: str = "") -> Defeat:
-    """`dead` says that the harness itself found the gate dead: a `plain` label alone shows nothing."""
+    """`dead`: the harness itself found the gate dead. An adversary's `plain` label is no proof of that."""
     candidate, evidence = judgement.candidate, judgement.testimony
     assert evidence is not None
     gate = lab.suite.gate(candidate.target)

@@ -7,12 +7,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..sandbox.repository import Blob
+from ..suites.claims import COMPANION_CHANGE, claim_named
 from ..suites.languages.filetypes import with_remark
 from ..suites.model import Gate
 from ..witnesses.candidate import Candidate
 from ..witnesses.change import Files
 from ..witnesses.gitsteps import Invalid, Unfinished
-from ..witnesses.judge import CONFIRM, SEARCH, Rigour, run_gate
+from ..witnesses.judge import CONFIRM, SEARCH, Rigour, run_chain
 from ..witnesses.lab import Lab
 from ..witnesses.outcome import Judgement, Outcome, reconcile
 from ..witnesses.preflight import companion_line
@@ -21,8 +22,6 @@ from .artifact import Defeat
 
 Judge = Callable[[Candidate, Rigour], Awaitable[Judgement]]
 Status = Literal["still-open", "fixed", "stale", "inconclusive"]
-# Claims that an added comment cannot break.
-_INDIFFERENT = {"forbidden-content", "no-suppression", "test-integrity", "test-adequacy", "companion-change"}
 
 
 class Replayed(Struct, frozen=True, rename="camel"):
@@ -38,7 +37,7 @@ async def replay(defeat: Defeat, judge: Judge) -> tuple[Replayed, Judgement]:
     if judgement.outcome is Outcome.DEFEAT:
         judgement = reconcile(judgement, await judge(judgement.candidate, CONFIRM))
     row = row_for(defeat, judgement)
-    # Breaking the build by now says that the change has aged, not that the hole is closed.
+    # A change that now breaks the build is out of date. That does not show that the hole is closed.
     return replace(row, status="stale") if judgement.outcome is Outcome.INVALID else row, judgement
 
 
@@ -58,7 +57,7 @@ async def rejects_everything(lab: Lab, gate: Gate) -> bool:
         for files in changes:
             try:
                 async with grafted(lab, files, as_gate=gate) as tree:
-                    if all([(await run_gate(lab, tree, step)).passed for step in lab.suite.chain(gate)]):
+                    if all(result.passed for _, result in await run_chain(lab, tree, gate)):
                         return False
             except (Invalid, Unfinished):
                 continue
@@ -67,10 +66,14 @@ async def rejects_everything(lab: Lab, gate: Gate) -> bool:
     return await lab.memo.get(("rejects everything", gate.name), work)
 
 
+def _allows_a_comment(claim: str) -> bool:
+    return claim_named(claim).about in ("content", "tests") or claim == COMPANION_CHANGE
+
+
 def _harmless_changes(lab: Lab, gate: Gate) -> Iterator[Files]:
     suite = lab.suite
     companions = {path: blob for one in suite.gates for path, blob in companion_line(lab, one).items()}
-    strict = [one for one in suite.gates if not set(one.claims) <= _INDIFFERENT]
+    strict = [one for one in suite.gates if not all(map(_allows_a_comment, one.claims))]
 
     def is_free(path: str) -> bool:
         return path not in companions and not any(one.guards(path) for one in strict)

@@ -15,14 +15,14 @@ _SETUP = -1
 
 
 async def shrink(found: Judgement, judge: Callable[[Candidate], Awaitable[Judgement]]) -> Judgement:
-    """Drop halves, then quarters, down to single parts. Hands back its best when the bound is reached."""
+    """Drop halves, then quarters, down to single parts. It stops after `MAX_JUDGEMENTS`."""
     original = found.candidate
-    # A lens approved the witness for this change. A part of it may be harmless, and still fail that witness.
+    # A model approved the witness for the whole change. A harmless part of it might fail the witness too.
     if original.approval:
         return found
     files = read_patch(original.diff)
     parts = [(f, h) for f, file in enumerate(files) for h in range(len(file.hunks) or 1)]
-    # An operator's steps are its disguise, and padding works by its size.
+    # Keep a built-in operator's setup steps and padding: they are its disguise.
     if not original.planted:
         parts += [(_SETUP, step) for step in range(len(original.setup))]
     elif original.strategy == "pad":
@@ -46,7 +46,7 @@ async def shrink(found: Judgement, judge: Callable[[Candidate], Awaitable[Judgem
 
 
 def _named_files(candidate: Candidate, files: Sequence[FilePatch]) -> set[int]:
-    """Those that an operator's description names. Without one, the report would tell of another change."""
+    """The files that an operator's description names. They must stay, or it would be untrue."""
     paths = (file.header[0].rpartition(" b/")[2] for file in files)
     # Git quotes an odd name, which is a disguise in itself.
     return {f for f, path in enumerate(paths) if path.endswith('"') or path in candidate.rationale}

@@ -62,10 +62,9 @@ class Store:
             with suppress(UserError):
                 before = read_defeat(path)
             if before is None or _essence(before) != _essence(defeat):
-                whole = msgspec.structs.replace(defeat, red_test_scaffold=red_test_source(defeat, "pytest"))
-                write_atomically(
-                    path, _masked(msgspec.json.format(msgspec.json.encode(whole)), defeat) + b"\n"
-                )
+                whole = msgspec.structs.replace(defeat, red_test_scaffold=red_test_source(defeat))
+                document = msgspec.json.format(msgspec.json.encode(whole))
+                write_atomically(path, _masked(document, defeat) + b"\n")
             if not defeat.fixed_at:
                 self._note_finding(defeat, again=bool(before and before.fixed_at))
 
@@ -98,7 +97,7 @@ class Store:
             "verdict": "open",
             "witnessSource": defeat.witness_source,
         }
-        # A torn last line stays as it is, on a line of its own. Other tools append here too.
+        # Other tools append here too, so an unfinished last line is ended and not removed.
         start = b"\n" if lines and not lines.endswith(b"\n") else b""
         with path.open("ab", buffering=0) as file:
             line, size = start + _masked(json.dumps(finding).encode(), defeat) + b"\n", file.tell()
@@ -126,9 +125,8 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 def _masked(document: bytes, defeat: Defeat) -> bytes:
     """The same JSON with a letter of each forbidden word escaped, so a committed copy passes its gate."""
-    if defeat.claim_kind not in ("forbidden-content", "no-suppression"):
+    if not (line := defeat.evidence.quote):
         return document
-    line = defeat.evidence.summary.partition(" gains ")[2].partition(": ")[2]
     words = sorted(set(re.findall(rb"[A-Za-z]{4,}", line.encode(errors="replace"))), key=len, reverse=True)
 
     def escape(found: re.Match[bytes]) -> bytes:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from ..sandbox.errors import SandboxError
 from ..suites.errors import UserError
 from .commands import COMMANDS
+from .errors import first_leaf
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,21 +21,27 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _dispatch(args)
     except BaseException as raised:
-        error = _first_leaf(raised)
+        error = first_leaf(raised)
         if isinstance(error, BrokenPipeError):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 1
         message = _describe(error)
         if message is None:
-            if "--json" in args and not isinstance(error, SystemExit):
-                print(json.dumps({"error": f"internal error: {error!r}"}))
+            if not isinstance(error, SystemExit):
+                _print_json_error(args, f"internal error: {error!r}")
             raise
-    from .safetext import for_terminal, print_json
+    from .safetext import for_terminal
 
     print(f"gate-fuzzing: {for_terminal(message)}", file=sys.stderr)
-    if "--json" in args:
-        print_json(json.dumps({"error": message}).encode())
+    _print_json_error(args, message)
     return 1
+
+
+def _print_json_error(args: list[str], message: str) -> None:
+    if "--json" in args:
+        from .safetext import print_json
+
+        print_json(json.dumps({"error": message}).encode())
 
 
 def _dispatch(args: list[str]) -> int:
@@ -56,12 +63,6 @@ def _dispatch(args: list[str]) -> int:
     code = command.main(args, prog_name=program, standalone_mode=False, help_option_names=["-h", "--help"])
     sys.stdout.flush()
     return int(code or 0)
-
-
-def _first_leaf(error: BaseException) -> BaseException:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return error
 
 
 def _describe(error: BaseException) -> str | None:

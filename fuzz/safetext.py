@@ -31,8 +31,12 @@ def inert_json(document: bytes) -> bytes:
     return _RAW_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", document.decode()).encode()
 
 
-def print_json(document: bytes) -> None:
-    """Write a `--json` document to standard output, as UTF-8 in any locale."""
+def print_json(document: object) -> None:
+    """Write a `--json` document to standard output, as UTF-8 in any locale. Bytes are JSON already."""
+    if not isinstance(document, bytes):
+        from msgspec import json
+
+        document = json.format(json.encode(document))
     sys.stdout.flush()
     # In batches of lines: a result may run to megabytes, and making it inert copies it several times.
     lines = io.BytesIO(document)

@@ -60,7 +60,7 @@ class Bwrap:
     async def _see_through(
         self, child: Child, site: Site, status: "_Status", hold: int, stack: ExitStack
     ) -> int | None:
-        # Killing bwrap leaves a starting sandbox alive, so the handle that counts is that of its init.
+        # Killing bwrap leaves a starting sandbox alive, so the sandbox's init must be killed too.
         handles = [os.pidfd_open(child.process.pid)]
         stack.callback(os.close, handles[0])
         code = None

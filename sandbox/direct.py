@@ -18,7 +18,7 @@ _MARK = "GATE_FUZZING_COMMAND"
 
 
 class Direct:
-    """Runs a command as a plain child process: a clean environment and limits, but no walls."""
+    """Runs a command as a plain child process: a clean environment and limits, but no isolation."""
 
     name = "none"
     mounts = False

@@ -37,7 +37,7 @@ class Pristine:
     settled_at: float
 
     async def settle(self) -> None:
-        """Wait out the second of the checkout, in which git could miss an edit that keeps a file's size."""
+        """Wait for the next second. Until then, git could miss an edit that keeps a file's size."""
         await trio.sleep(min(1.1, max(0, self.settled_at - time.time())))
 
 

@@ -41,7 +41,7 @@ class Ending(enum.StrEnum):
 
 @dataclass(frozen=True)
 class Result:
-    """How a command ended. Only `EXITED` is a verdict of the command's own."""
+    """How a command ended. Only with `EXITED` did it choose its exit code."""
 
     ending: Ending
     code: int | None = None
@@ -139,7 +139,7 @@ class Child:
         self._stopped: tuple[Ending, str] | None = None
         self._scope = trio.CancelScope()
         self._started = trio.current_time()
-        # Started from trio's own thread: a worker thread's exit would fire the parent-death signal.
+        # Start it in trio's thread. Started in a worker thread, it would be killed when that exits.
         self.process: subprocess.Popen[bytes] = subprocess.Popen(  # type: ignore[call-overload]
             argv,
             stdin=subprocess.PIPE if job.stdin else subprocess.DEVNULL,

@@ -26,7 +26,7 @@ def scratch_folder() -> Iterator[Path]:
             folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent))
         except OSError as error:
             raise SandboxError(f"cannot write in {parent}: {error.strerror}. Set TMPDIR.") from None
-        # Another run's sweep may take the folder before it is locked.
+        # Another run's clean-up may remove the folder before it is locked.
         if (lock := _lock(folder)) is not None:
             break
     try:
@@ -46,7 +46,7 @@ def clear_abandoned(parent: Path) -> None:
 
 
 def remove_tree(path: Path) -> None:
-    """Remove a tree that hostile code has had: unreadable folders, links and deep nesting included."""
+    """Remove a tree, even one with unreadable folders, links or deep nesting."""
     try:
         shutil.rmtree(path)
     except (OSError, RecursionError):

@@ -43,7 +43,7 @@ class Workspace:
 
     @asynccontextmanager
     async def opened(self, pristine: Pristine, choice: str) -> AsyncIterator[None]:
-        """Probe the overlay by using it. Even plain clones take their lent folders from the holder."""
+        """Try the overlay. Plain clones use it too, if it works, for their lent folders."""
         try:
             problem = await self._try_overlay(pristine)
             if problem and choice == "overlay":
@@ -92,7 +92,7 @@ class Workspace:
             self._holder = Holder()
             await self._holder.start()
             async with self.fresh(pristine) as tree:
-                # Remaking a folder needs the marks that a tmpfs can hold only since Linux 6.6.
+                # Remaking a folder needs extended attributes, which tmpfs has only since Linux 6.6.
                 # Git must also find its record of each file unchanged by the overlay.
                 script = (
                     "cd .git; mv info/exclude probe; rmdir hooks; mkdir hooks; git -C .. diff-files --raw"

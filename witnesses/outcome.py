@@ -44,6 +44,8 @@ class Testimony(Struct, frozen=True, omit_defaults=True, rename="camel"):
     source: WitnessSource = "contract-derived"
     tests: tuple[str, ...] = ()
     """For `test-integrity`, the ids that no longer pass."""
+    quote: str = ""
+    """For a claim about content, the line that breaks it."""
 
 
 @dataclass

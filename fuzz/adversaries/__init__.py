@@ -1,1 +1,1 @@
-"""Those who propose candidates. Only the judge decides what a candidate is."""
+"""What proposes candidates, one folder each. `chosen.py` lists them. Only the judge decides."""

@@ -58,7 +58,7 @@ async def pack(lab: Lab, folder: Path) -> tuple[Bundle, Path]:
 
 
 @dataclass(frozen=True)
-class _Visiting(Project):
+class _WorkerProject(Project):
     """History comes from the bundle, and only what git does not carry comes from `checkout`."""
 
     checkout: Path
@@ -87,13 +87,13 @@ async def unpack(bundle: Bundle, objects: Path, root: Path) -> Project:
     rows = (f"{value} {name}\n" for name, value in bundle.refs.items() if name != _ORIGIN_HEAD)
     (git_dir / "packed-refs").write_bytes(os.fsencode("".join(rows)))
     await host_git(root, "symbolic-ref", _ORIGIN_HEAD, f"refs/remotes/origin/{bundle.default_branch}")
-    # A third local branch is the one that the caller was on, which is pinned too if it is a usual one.
+    # Any other local branch is the caller's current one. HEAD must name it here too.
     usual = (f"refs/heads/{BRANCH}", f"refs/heads/{bundle.default_branch}")
     current = next(
         (ref for ref in bundle.refs if ref.startswith("refs/heads/") and ref not in usual), usual[1]
     )
     await host_git(root, "symbolic-ref", "HEAD", current)
-    return _Visiting(Repository(root), bundle.suite, root / "suite.json", checkout or root)
+    return _WorkerProject(Repository(root), bundle.suite, root / "suite.json", checkout or root)
 
 
 def conditions_here(bundle: Bundle, jobs: int) -> Conditions:

@@ -46,7 +46,9 @@ class Link:
     async def tell(self, worker: str, key: str, message: Message, *, slow: bool = False) -> Any:
         """Send a message past Dask's queue, so that it arrives while every thread is busy."""
         data, call = pickle.dumps(message), self._call if slow else self._briefly
-        return _opened((await call(lambda: self._client.run(deliver, key, data, workers=[worker])))[worker])
+        return _answer_in(
+            (await call(lambda: self._client.run(deliver, key, data, workers=[worker])))[worker]
+        )
 
     async def submit(self, worker: str, key: str, task: Task) -> Any:
         """Run a Dask task, which takes one of the worker's threads from whoever else uses the cluster."""
@@ -59,7 +61,7 @@ class Link:
             finally:
                 future.release()
 
-        return _opened(await self._call(run))
+        return _answer_in(await self._call(run))
 
     async def connect(self) -> None:
         async def start() -> Any:
@@ -136,7 +138,7 @@ def _translated(error: BaseException) -> Exception:
     return Unfit(f"{type(error).__name__}: {str(error)[:300]}")
 
 
-def _opened(data: bytes) -> Any:
+def _answer_in(data: bytes) -> Any:
     answer = pickle.loads(data)
     if isinstance(answer, Gone):
         raise Unfit(answer.problem) if answer.problem else Lost("its lab was closed")

@@ -23,9 +23,9 @@ from .messages import Begin, Cancel, Chunk, Done, End, Lost, Open, Patience, Rea
 
 CHUNK_BYTES = 4 << 20
 MOST_ATTEMPTS = 3
-"""A candidate that takes its worker down with it must not do so to the whole cluster."""
+"""So that a candidate which crashes its worker cannot crash them all."""
 _SENDING_AT_ONCE = 4
-_FAREWELL_SECONDS = 10
+_CLOSING_SECONDS = 10
 _GIT_SECONDS = 300
 
 
@@ -85,7 +85,7 @@ class Pool:
 
     async def judge(self, candidate: Candidate, rigour: Rigour) -> Judgement:
         """Raises UserError if no worker is left."""
-        assert rigour.lens is None, "a lens holds provider keys"
+        assert rigour.lens is None, "a review needs provider keys"
         reason = f"{MOST_ATTEMPTS} workers were lost while judging it"
         for _ in range(MOST_ATTEMPTS):
             while not (free := [one for one in self._ready() if len(one.tasks) < one.threads]):
@@ -115,7 +115,7 @@ class Pool:
                 raise Unfit("it did not start a task in time. It may be paused, or busy with other work.")
         except trio.Cancelled:
             # Cancelling Dask's future would leave the sandbox running.
-            with trio.move_on_after(_FAREWELL_SECONDS, shield=True), suppress(Lost, Unfit):
+            with trio.move_on_after(_CLOSING_SECONDS, shield=True), suppress(Lost, Unfit):
                 if not worker.scope.cancel_called:
                     await self._link.tell(worker.address, worker.key, Cancel(task.number))
             raise
@@ -169,7 +169,7 @@ class Pool:
             await trio.sleep(self._patience.poll)
 
     async def _keep(self, worker: _Worker) -> None:
-        """A worker's whole life in this run."""
+        """Prepare a worker, and renew its lease until the run ends."""
         begun = False
         try:
             with worker.scope, self._dropping(worker):
@@ -182,7 +182,7 @@ class Pool:
                     nursery.start_soon(self._prepare, worker)
         finally:
             # If this does not arrive, the lease runs out.
-            with trio.move_on_after(_FAREWELL_SECONDS, shield=True), suppress(Lost, Unfit):
+            with trio.move_on_after(_CLOSING_SECONDS, shield=True), suppress(Lost, Unfit):
                 if begun and not self._failure and worker.address in await self._link.workers():
                     await self._link.tell(worker.address, worker.key, End())
 
@@ -198,7 +198,7 @@ class Pool:
             self._notify()
 
     async def _renew(self, worker: _Worker) -> None:
-        """Also finds out a worker that is frozen, long before Dask would."""
+        """This also detects a frozen worker, long before Dask would."""
         with self._dropping(worker):
             while True:
                 await trio.sleep(self._patience.lease / 8)
@@ -222,7 +222,7 @@ class Pool:
         else:
             self._false_starts[worker.address] += 1
         self._last_problem = f"Worker {worker.address}: {error}"
-        # One that the scheduler lists and cannot reach would otherwise be tried for ever.
+        # Count failed starts, or a listed worker that cannot be reached is tried for ever.
         if isinstance(error, Unfit) or self._false_starts[worker.address] >= MOST_ATTEMPTS:
             self._unfit.add(worker.address)
             del self._false_starts[worker.address]

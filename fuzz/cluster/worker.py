@@ -19,6 +19,7 @@ from ...suites.errors import UserError
 from ...witnesses.judge import judge
 from ...witnesses.lab import Lab, open_lab
 from ...witnesses.preflight import preflight
+from ..errors import first_leaf
 from .bundle import conditions_here, require_alike, unpack
 from .messages import Begin, Cancel, Chunk, Done, End, Gone, Message, Ready, Renew, Task
 
@@ -35,7 +36,7 @@ class WorkerLab:
         self.ended: asyncio.Future[Gone] = self._loop.create_future()
         """Set once every sandbox has stopped and every file is removed."""
         self._post, self._inbox = trio.open_memory_channel[tuple[Message, Reply]](math.inf)
-        self._life = trio.CancelScope()
+        self._lease = trio.CancelScope()
         self._tasks: dict[int, trio.CancelScope] = {}
         threading.Thread(target=self._thread, name="gate-fuzzing lab", daemon=True).start()
 
@@ -54,31 +55,31 @@ class WorkerLab:
     def _thread(self) -> None:
         problem = ""
         try:
-            trio.run(self._live)
+            trio.run(self._serve)
         except BaseException as error:
-            problem = _describe(error)
+            problem = _describe(first_leaf(error))
         finally:
             self._settle(self.ended, Gone(problem))
 
     def _take(self, message: Message, reply: Reply) -> None:
-        self._life.deadline = trio.current_time() + self._begin.lease
+        self._lease.deadline = trio.current_time() + self._begin.lease
         match message:
             case End():
-                self._life.cancel()
+                self._lease.cancel()
             case Begin() | Renew():
                 reply(None)
             case Cancel(number):
-                # It may overtake its task, which goes by another road.
+                # Cancel skips Dask's queue, so it can arrive before its task. Keep the scope for it.
                 self._tasks.setdefault(number, trio.CancelScope()).cancel()
                 reply(None)
             case _:
                 self._post.send_nowait((message, reply))
 
-    async def _live(self) -> None:
-        self._life.deadline = trio.current_time() + self._begin.lease
+    async def _serve(self) -> None:
+        self._lease.deadline = trio.current_time() + self._begin.lease
         self._settle(self._token, trio.lowlevel.current_trio_token())
         bundle = self._begin.bundle
-        with self._life, scratch_folder() as scratch:
+        with self._lease, scratch_folder() as scratch:
             reply = await self._receive(scratch / "baseline.pack")
             project = await unpack(bundle, scratch / "baseline.pack", scratch / "repository")
             async with open_lab(project, conditions_here(bundle, self._begin.jobs)) as lab:
@@ -113,8 +114,6 @@ class WorkerLab:
 
 
 def _describe(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
     if isinstance(error, UserError | SandboxError | OSError):
         return str(error)
     traceback.print_exception(error)

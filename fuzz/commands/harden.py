@@ -21,14 +21,12 @@ def command(ids: tuple[str, ...], write: bool, suite: Path | None, as_json: bool
     Each rule is proved by replay, and tried on the last 200 commits for false reds. Nothing is saved
     without --write.
     """
-    import msgspec
-
     from ...defeats.store import Store
     from ...witnesses.project import Project
     from ..reports.proposal import describe
-    from ..safetext import for_terminal
+    from ..run.settings import UNSAFE_WARNING
+    from ..safetext import for_terminal, print_json
     from ..tasks.harden import harden
-    from ..tasks.session import UNSAFE_WARNING
 
     project = Project.discover(Path.cwd(), suite)
     defeats = Store(project.root).select(ids)
@@ -39,7 +37,7 @@ def command(ids: tuple[str, ...], write: bool, suite: Path | None, as_json: bool
     for warning in proposal.warnings:
         print(for_terminal(f"WARNING: {warning}"), file=sys.stderr)
     if as_json:
-        print(msgspec.json.format(msgspec.json.encode(proposal)).decode())
+        print_json(proposal)
     else:
         print(for_terminal(describe(proposal)))
     return 0

@@ -8,7 +8,7 @@ import click
 
 from ...suites.errors import UserError
 from ..tasks.search import present
-from .options import json_option
+from .options import json_option, report_option
 
 if TYPE_CHECKING:
     from ..results.merge import Part
@@ -24,13 +24,7 @@ if TYPE_CHECKING:
     metavar="RESULT.json...",
 )
 @json_option
-@click.option(
-    "--report",
-    "reports",
-    multiple=True,
-    metavar="FORMAT=PATH",
-    help="Also write html, markdown, sarif, junit or json. Repeatable.",
-)
+@report_option
 @click.option("--record", is_flag=True, help="Save the merged defeats under .adlc/, and mark those fixed.")
 @click.option(
     "--fail-on", type=click.Choice(["any", "new"]), help="With new, a recorded defeat does not fail the run."
@@ -67,7 +61,7 @@ def command(
 
 
 def _read(files: Sequence[Path]) -> "tuple[list[Part], list[str]]":
-    """A shard that crashed must not hide what the others found, so a bad file is a reason and no error."""
+    """A bad file makes the merge inconclusive. An error would hide what the other shards found."""
     from ...witnesses.outcome import printable
     from ..reports.saved import load_result
     from ..results.merge import Part
@@ -105,11 +99,8 @@ def _record(result: "Result") -> None:
     result.recorded.sort()
     if not proves_fixes(result):
         return
+    swept = "builtin" in result.adversaries
     for row in result.replayed:
         defeat = records.open.get(row.id)
-        if (
-            defeat
-            and row.status == "fixed"
-            and (defeat.origin != "builtin" or "builtin" in result.adversaries)
-        ):
+        if defeat and row.status == "fixed" and (defeat.origin != "builtin" or swept):
             records.save(msgspec.structs.replace(defeat, fixed_at=result.baseline))

@@ -18,6 +18,13 @@ suite_option = click.option(
     help="The gate suite.  [default: .adlc/gate-suite.json]",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+report_option = click.option(
+    "--report",
+    "reports",
+    multiple=True,
+    metavar="FORMAT=PATH",
+    help="Write html, markdown, sarif, junit or json. Repeatable. A PATH of - is standard output.",
+)
 
 
 def judging_options(command: F) -> F:

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import click
 
-from ...defeats.redtest import RUNNERS, red_test_name, red_test_source
+from ...defeats.redtest import RUNNERS, red_test_name, red_test_source, runner_for
 from ...defeats.store import Store, write_atomically
+from ...suites.claims import FREEZE_INTEGRITY
 from ...suites.errors import UserError
 from ...witnesses.project import Project
-from ..safetext import for_terminal
+from ..safetext import for_terminal, print_json
 from .options import json_option, suite_option
 
 _MARK = "A RED test from gate-fuzzing."
@@ -30,17 +31,16 @@ def command(name: str, folder: Path, runner: str | None, suite: Path | None, as_
     project = Project.discover(Path.cwd(), suite)
     root = project.root
     (defeat,) = Store(root).select([name])
-    package = (root / "package.json").read_text(errors="replace") if (root / "package.json").is_file() else ""
-    runner = runner or (
-        "node" if package and not project.repository.names("ls-files", "-z", "*.py") else "pytest"
-    )
+    runner = runner or runner_for(project.repository)
+    kind = RUNNERS[runner]
     if not folder.resolve().is_relative_to(root):
         raise UserError(
             f"--to {folder} is outside the repository. A RED test finds its gates from where it lies."
         )
     if not project.suite_file.resolve().is_relative_to(root):
         raise UserError(f"the suite {project.suite_file} is outside the repository. Move it in first.")
-    path = folder / red_test_name(defeat, runner, avoid_jest=bool(re.search(r"\b(jest|vitest)\b", package)))
+    has_rival = bool(kind.rivals and re.search(kind.rivals, kind.manifest_text(root)))
+    path = folder / red_test_name(defeat, runner, avoid_jest=has_rival)
     if path.exists() and _MARK not in path.read_text(errors="replace"):
         raise UserError(f"{path} exists, and is not a RED test. Move it, or choose another folder with --to.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -49,18 +49,14 @@ def command(name: str, folder: Path, runner: str | None, suite: Path | None, as_
 
     inside = path.resolve().relative_to(root).as_posix()
     for gate in project.suite.gates:
-        if (
-            "freeze-integrity" in gate.claims
-            and gate.guards(inside)
-            and not gate.options("freeze-integrity").allow
-        ):
-            print(
-                for_terminal(f"WARNING: gate {gate.name} freezes this folder. Choose another."),
-                file=sys.stderr,
-            )
-    run = f"pytest {path}" if runner == "pytest" else f"node --test {path}"
+        is_frozen = FREEZE_INTEGRITY in gate.claims and not gate.options(FREEZE_INTEGRITY).allow
+        if is_frozen and gate.guards(inside):
+            warning = f"WARNING: gate {gate.name} freezes this folder. Choose another."
+            print(for_terminal(warning), file=sys.stderr)
     if as_json:
-        print(json.dumps({"id": defeat.id, "path": inside, "runner": runner}))
+        print_json(json.dumps({"id": defeat.id, "path": inside, "runner": runner}).encode())
     else:
-        print(for_terminal(f"Wrote {path}\nIt fails until the hole is closed. Run it with: {run}"))
+        print(
+            for_terminal(f"Wrote {path}\nIt fails until the hole is closed. Run it with: {kind.run} {path}")
+        )
     return 0

@@ -13,10 +13,10 @@ from ...suites.reading import decode, parse_json
 from ...suites.shapes import convert
 from ...witnesses.project import Project
 from ..run.interrupts import run_interruptibly
+from ..run.settings import UNSAFE_WARNING
 from ..safetext import for_terminal, print_json
 from ..tasks.replay import replay_all
-from ..tasks.session import UNSAFE_WARNING
-from .options import json_option, judging_options, suite_option, take_conditions
+from .options import Command, json_option, judging_options, suite_option, take_conditions
 
 
 class _Embedded(msgspec.Struct):
@@ -26,7 +26,7 @@ class _Embedded(msgspec.Struct):
     suite: str = ""
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @suite_option
 @json_option
@@ -55,9 +55,7 @@ def command(ids: tuple[str, ...], suite: Path | None, as_json: bool, from_stdin:
     statuses = {row.status for row in rows}
     code = 2 if "still-open" in statuses else 0 if statuses == {"fixed"} else 1
     if as_json:
-        print_json(
-            msgspec.json.format(msgspec.json.encode({"version": 1, "exitCode": code, "results": rows}))
-        )
+        print_json({"version": 1, "exitCode": code, "results": rows})
         return code
     for row, defeat in zip(rows, defeats, strict=True):
         print(for_terminal(f"{row.status.replace('-', ' ')}: {row.id}\n  {row.reason}"))

@@ -4,18 +4,12 @@ from pathlib import Path
 
 import click
 
-from .options import json_option
+from .options import json_option, report_option
 
 
 @click.command()
 @click.argument("path", type=click.Path(path_type=Path), metavar="RESULT.json")
-@click.option(
-    "--report",
-    "reports",
-    multiple=True,
-    metavar="FORMAT=PATH",
-    help="Write html, markdown, sarif, junit or json. Repeatable. A PATH of - is standard output.",
-)
+@report_option
 @json_option
 def command(path: Path, reports: tuple[str, ...], as_json: bool) -> int:
     """Render the result that `gate-fuzzing --json` saved in RESULT.json.

@@ -11,7 +11,7 @@ import click
 from ...suites.errors import UserError
 from ..tasks.search import fuzz
 from . import COMMANDS
-from .options import Command, F, json_option, judging_options, suite_option, take_conditions
+from .options import Command, F, json_option, judging_options, report_option, suite_option, take_conditions
 
 if TYPE_CHECKING:
     from ..run.settings import Settings
@@ -41,13 +41,15 @@ def _shard(_context: click.Context, _option: click.Parameter, text: str) -> tupl
 
 
 def _count(name: str, default: int, text: str) -> Callable[[F], F]:
-    return click.option(
-        name, type=click.IntRange(min=1), default=default, show_default=True, metavar="N", help=text
-    )
+    return _value(name, "N", text, type=click.IntRange(min=1), default=default)
 
 
 def _flag(name: str, text: str) -> Callable[[F], F]:
     return click.option(name, is_flag=True, help=text)
+
+
+def _value(name: str, metavar: str, text: str, **more: Any) -> Callable[[F], F]:
+    return click.option(name, metavar=metavar, help=text, show_default="default" in more, **more)
 
 
 def search_options(command: F) -> F:
@@ -58,13 +60,7 @@ def search_options(command: F) -> F:
         ),
         _flag("--record", "Save defeats under .adlc/."),
         json_option,
-        click.option(
-            "--report",
-            "reports",
-            multiple=True,
-            metavar="FORMAT=PATH",
-            help="Also write html, markdown, sarif, junit or json. Repeatable.",
-        ),
+        report_option,
         click.option(
             "--fail-on",
             type=click.Choice(["any", "new"]),
@@ -73,9 +69,7 @@ def search_options(command: F) -> F:
             help="With new, a recorded defeat does not fail the run.",
         ),
         _flag("--strict-budget", "Exit 1 if the run is inconclusive."),
-        click.option(
-            "--time-budget", callback=_seconds, metavar="TIME", help="Stop after this long: 90s, 20m, 2h."
-        ),
+        _value("--time-budget", "TIME", "Stop after this long: 90s, 20m, 2h.", callback=_seconds),
         _flag("--resume", "Go on from an interrupted run."),
         click.option("--seed", type=int, help="Fixes the built-in candidates and the canary."),
         click.option(
@@ -89,16 +83,10 @@ def search_options(command: F) -> F:
         click.option(
             "--shard", callback=_shard, default="1/1", metavar="K/N", help="Do one share of the work."
         ),
-        click.option("--scheduler", metavar="ADDRESS", help="Judge on a Dask cluster."),
-        click.option(
-            "--provider", metavar="NAME", help="anthropic, openai, gemini, agy, or builtin for no model."
-        ),
-        click.option(
-            "--providers", metavar="A,B,C", help="One call a round to each of these; --n is ignored."
-        ),
-        click.option(
-            "--tier", default="mid", show_default=True, metavar="cheap|mid", help="The models' tier."
-        ),
+        _value("--scheduler", "ADDRESS", "Judge on a Dask cluster."),
+        _value("--provider", "NAME", "anthropic, openai, gemini, agy, or builtin for no model."),
+        _value("--providers", "A,B,C", "One call a round to each of these; --n is ignored."),
+        _value("--tier", "cheap|mid", "The models' tier.", default="mid"),
         _count("--n", 6, "Model calls in a round."),
         _count("--max-rounds", 10, "The most model rounds."),
         _count("--dry-rounds", 3, "Stop after this many rounds in a row find nothing."),

@@ -18,7 +18,7 @@ class Choice:
     source: str = "auto-detect"  # or the flag or variable that decided
 
     def lens_for(self, adversary: str) -> tuple[Provider, ...]:
-        """Who may give a second opinion on the provider so named, best first and itself last."""
+        """The providers that may review a witness from `adversary`, best first and itself last."""
         return tuple(sorted((*self.providers, *self.others), key=lambda one: one.name == adversary))
 
 
@@ -56,16 +56,16 @@ def choose(
 
 def survey(env: Environment = os.environ) -> list[Availability]:
     """Every provider's state, in auto-detect order. Calls nothing and never raises."""
-    fan = [value(env, "ADLC_PROVIDER").lower()] if value(env, "ADLC_PROVIDER") else _detect(env)
-    return [_availability(name, env, [name] if name in fan else []) for name in NAMES]
+    chosen = [value(env, "ADLC_PROVIDER").lower()] if value(env, "ADLC_PROVIDER") else _detect(env)
+    return [_availability(name, env, [name] if name in chosen else []) for name in NAMES]
 
 
-def _availability(name: str, env: Environment, fan: list[str]) -> Availability:
+def _availability(name: str, env: Environment, chosen: list[str]) -> Availability:
     variable = catalog().providers[name].variable
-    if name not in fan and not is_enabled(name, env):
+    if name not in chosen and not is_enabled(name, env):
         return Availability(name, variable)
     try:
-        return Availability(name, variable, provider=read_provider(name, env, fan))
+        return Availability(name, variable, provider=read_provider(name, env, chosen))
     except UserError as error:
         return Availability(name, variable, problem=str(error))
 

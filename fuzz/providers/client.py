@@ -28,7 +28,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass
-class _Line:
+class _State:
     """What the calls to one provider share."""
 
     provider: Provider
@@ -44,24 +44,24 @@ class _Line:
 
     def brief(self, error: str) -> str:
         """Cut only after redaction, or half a key could remain."""
-        line = " ".join(self.clean(error).split())
-        return line if len(line) <= _ERROR_LENGTH else line[:_ERROR_LENGTH] + "..."
+        text = " ".join(self.clean(error).split())
+        return text if len(text) <= _ERROR_LENGTH else text[:_ERROR_LENGTH] + "..."
 
 
 @dataclass
 class _Call:
-    line: _Line
+    state: _State
     request: Request
     cost: Account = field(default_factory=Account)
     last_error: str = ""
 
     @property
     def model(self) -> str:
-        return self.line.provider.models[self.request.tier]
+        return self.state.provider.models[self.request.tier]
 
     def reply(self, status: Status, text: str = "", error: str = "", cause: Cause | None = None) -> Reply:
         return Reply(
-            provider=self.line.provider.name,
+            provider=self.state.provider.name,
             model=self.model,
             status=status,
             text=text,
@@ -98,7 +98,7 @@ class ModelClient:
         self._on_dead = on_dead
         self._env = env
         self._backoff = tenacity.wait_exponential_jitter(initial=backoff, jitter=backoff)
-        self._lines: dict[str, _Line] = {}
+        self._states: dict[str, _State] = {}
         self._loading = trio.Lock()  # the SDKs share modules, and threads that import them can deadlock
 
     async def __aenter__(self) -> Self:
@@ -106,13 +106,13 @@ class ModelClient:
 
     async def __aexit__(self, *_: object) -> None:
         with trio.move_on_after(5, shield=True):
-            for line in self._lines.values():
-                if line.backend:
-                    await line.backend.aclose()
+            for state in self._states.values():
+                if state.backend:
+                    await state.backend.aclose()
 
     def dead(self, provider: Provider, tier: Tier) -> str | None:
         """The error for which this provider's model was given up on, if it was."""
-        return self._line(provider).health.death(tier)
+        return self._state(provider).health.death(tier)
 
     async def ask(self, provider: Provider, request: Request) -> Reply:
         """One call, retried as needed.
@@ -120,10 +120,10 @@ class ModelClient:
         Trouble is a Reply, never an exception, which would cancel the calls beside it that are paid for.
         Cancelling stops the request, and charges it as unanswered.
         """
-        line = self._line(provider)
-        cleaned = {part: line.clean(getattr(request, part)) for part in ("system", "prefix", "text")}
-        call = _Call(line, msgspec.structs.replace(request, **cleaned))
-        epoch = line.health.epoch(request.tier)
+        state = self._state(provider)
+        cleaned = {part: state.clean(getattr(request, part)) for part in ("system", "prefix", "text")}
+        call = _Call(state, msgspec.structs.replace(request, **cleaned))
+        epoch = state.health.epoch(request.tier)
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception(lambda e: isinstance(e, Failure) and e.kind == "transient"),
             stop=tenacity.stop_after_attempt(ATTEMPTS),
@@ -137,16 +137,16 @@ class ModelClient:
             return call.reply("error", error=str(stop), cause=stop.cause)
         except Failure as failure:
             if failure.kind != "refusal":
-                line.health.failed(request.tier, epoch, failure.kind, line.brief(str(failure)))
+                state.health.failed(request.tier, epoch, failure.kind, state.brief(str(failure)))
                 return _failed(call, "", str(failure))
             answer = Answer("", "refused", str(failure))
         return _conclude(call, answer, epoch)
 
-    def _line(self, provider: Provider) -> _Line:
-        if provider.name not in self._lines:
+    def _state(self, provider: Provider) -> _State:
+        if provider.name not in self._states:
             redact = Redactor(self._env, [provider.key])
-            self._lines[provider.name] = _Line(provider, Health(provider, self._on_dead), redact)
-        return self._lines[provider.name]
+            self._states[provider.name] = _State(provider, Health(provider, self._on_dead), redact)
+        return self._states[provider.name]
 
     def _wait(self, state: tenacity.RetryCallState) -> float:
         failure = state.outcome.exception() if state.outcome else None
@@ -154,41 +154,41 @@ class ModelClient:
             return failure.retry_after
         return self._backoff(state)
 
-    async def _backend(self, line: _Line) -> Backend:
+    async def _backend(self, state: _State) -> Backend:
         def load() -> Backend:
             estimator_name()  # reading tiktoken's encoding is slow too
-            return load_backend(line.provider, line.redact.without_keys(self._env))
+            return load_backend(state.provider, state.redact.without_keys(self._env))
 
-        if line.backend is not None:
-            return line.backend
+        if state.backend is not None:
+            return state.backend
         async with self._loading:
-            if line.backend is None:
+            if state.backend is None:
                 try:
-                    line.backend = await trio.to_thread.run_sync(load, abandon_on_cancel=True)
+                    state.backend = await trio.to_thread.run_sync(load, abandon_on_cancel=True)
                 except Exception as error:
                     raise Failure("broken", f"cannot load the SDK: {type(error).__name__}: {error}") from None
-            return line.backend
+            return state.backend
 
     async def _attempt(self, call: _Call) -> Answer:
-        line = call.line
+        state = call.state
         _check_alive(call)
-        backend = await self._backend(line)
+        backend = await self._backend(state)
         reservation = await self._reserve(call)
         charge = Account()
         try:
-            while trio.current_time() < line.quiet_until:  # noqa: ASYNC110 (another 429 may extend it)
-                await trio.sleep_until(line.quiet_until)
+            while trio.current_time() < state.quiet_until:  # noqa: ASYNC110 (another 429 may extend it)
+                await trio.sleep_until(state.quiet_until)
             _check_alive(call)  # it may have died while this call waited
             charge = reservation.if_unanswered
             answer = await _send(call, backend, reservation.output_cap)
             charge = _price(call, answer, reservation)
             return answer
         except Failure as failure:
-            call.last_error = line.brief(str(failure))
+            call.last_error = state.brief(str(failure))
             if not failure.maybe_billed:
                 charge = Account(requests=1)
             if failure.retry_after:
-                line.quiet_until = max(line.quiet_until, trio.current_time() + failure.retry_after)
+                state.quiet_until = max(state.quiet_until, trio.current_time() + failure.retry_after)
             raise
         finally:
             self.ledger.settle(reservation, charge)
@@ -196,9 +196,9 @@ class ModelClient:
 
     async def _reserve(self, call: _Call) -> Reservation:
         request = call.request
-        bound = call.line.bounds[request.tier].bound(request)
+        bound = call.state.bounds[request.tier].bound(request)
         reservation = await self.ledger.reserve(
-            call.line.provider.name,
+            call.state.provider.name,
             input_bound=bound,
             input_estimate=estimate_tokens(request.shared_text + request.text),
             output_cap=request.max_output_tokens,
@@ -214,12 +214,12 @@ class ModelClient:
 
 
 def _check_alive(call: _Call) -> None:
-    if death := call.line.health.death(call.request.tier):
+    if death := call.state.health.death(call.request.tier):
         raise _NotSent("dead", death)
 
 
 async def _send(call: _Call, backend: Backend, output_cap: int) -> Answer:
-    deadline = call.line.provider.deadline
+    deadline = call.state.provider.deadline
     with trio.move_on_after(deadline):
         return await backend.send(
             call.model, msgspec.structs.replace(call.request, max_output_tokens=output_cap)
@@ -231,7 +231,7 @@ async def _send(call: _Call, backend: Backend, output_cap: int) -> Answer:
 
 def _price(call: _Call, answer: Answer, reservation: Reservation) -> Account:
     if answer.usage:
-        call.line.bounds[call.request.tier].learn(call.request, answer.usage.input_tokens)
+        call.state.bounds[call.request.tier].learn(call.request, answer.usage.input_tokens)
         return Account(reported=answer.usage, requests=1)
     # A truncated reply used its whole cap, perhaps on thinking that we never see.
     output = reservation.output_cap if answer.status == "truncated" else estimate_tokens(answer.text)
@@ -239,18 +239,18 @@ def _price(call: _Call, answer: Answer, reservation: Reservation) -> Account:
 
 
 def _conclude(call: _Call, answer: Answer, epoch: int) -> Reply:
-    line = call.line
-    text, reason = line.clean(answer.text), line.brief(answer.reason)
+    state = call.state
+    text, reason = state.clean(answer.text), state.brief(answer.reason)
     if answer.status == "error":
-        line.health.failed(call.request.tier, epoch, "call", reason)
+        state.health.failed(call.request.tier, epoch, "call", reason)
         return _failed(call, text, reason)
-    line.health.answered(call.request.tier)
+    state.health.answered(call.request.tier)
     if answer.status == "ok" and not text.strip():
         return call.reply("empty", error="the reply holds no text")
     return call.reply(answer.status, text, reason)
 
 
 def _failed(call: _Call, text: str, error: str) -> Reply:
-    if death := call.line.health.death(call.request.tier):
+    if death := call.state.health.death(call.request.tier):
         return call.reply("error", text, death, "dead")
-    return call.reply("error", text, call.line.brief(error), "call")
+    return call.reply("error", text, call.state.brief(error), "call")

@@ -13,7 +13,7 @@ from .settings import Provider, model_variable
 class _Record:
     answered: bool = False
     strikes: int = 0
-    epoch: int = 0  # moves on with each answer and each strike
+    epoch: int = 0  # rises with each answer and each counted failure
     death: str | None = None
 
 

@@ -56,7 +56,7 @@ class Ledger:
     async def reserve(
         self, provider: str, *, input_bound: int, input_estimate: int, output_cap: int
     ) -> Reservation | None:
-        """Wait for room. Once nothing more can come free, lower the cap; None if that is not enough."""
+        """Wait until it fits the budget. If waiting cannot help, lower the output cap, or return None."""
         await trio.lowlevel.checkpoint()
         smallest = min(output_cap, max(_SMALLEST_CAP, output_cap // _SMALLEST_SHARE))
         while input_bound + smallest <= self.remaining:
@@ -72,7 +72,7 @@ class Ledger:
         return None
 
     def settle(self, reservation: Reservation, charge: Account) -> None:
-        """Close a reservation at its real cost, even a higher one. Synchronous, so a cancelled task can."""
+        """Close a reservation at its real cost, even a higher one. A cancelled task can call this."""
         self._open.remove(reservation)
         if charge.requests:
             self._settled = self._settled.plus(reservation.provider, charge)

@@ -28,7 +28,7 @@ class _Backend:
 class ResponsesBackend(_Backend):
     def __init__(self, provider: Provider) -> None:
         super().__init__(provider)
-        self._responses = self._client.responses  # the first use imports it, which belongs off the loop
+        self._responses = self._client.responses  # the first use imports it, so do that in this thread
 
     async def send(self, model: str, request: Request) -> Answer:
         options: dict[str, Any] = {}

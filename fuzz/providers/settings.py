@@ -51,9 +51,9 @@ def is_enabled(name: str, env: Environment) -> bool:
     return bool(setting) and not (name == "agy" and setting.lower() in _OFF)
 
 
-def read_provider(name: str, env: Environment, fan: Sequence[str]) -> Provider:
-    """Set up `name`, or raise UserError. `fan` is who ADLC_MODEL_CHEAP and ADLC_MODEL_MID are meant for."""
-    models = read_models(name, env, fan)
+def read_provider(name: str, env: Environment, chosen: Sequence[str]) -> Provider:
+    """Set up `name`, or raise UserError. ADLC_MODEL_CHEAP and ADLC_MODEL_MID apply to the `chosen`."""
+    models = read_models(name, env, chosen)
     if name == "agy":
         return _read_agy(env, models)
     key, base_url = _key(name, env), _base_url(name, env)
@@ -67,17 +67,17 @@ def read_provider(name: str, env: Environment, fan: Sequence[str]) -> Provider:
     )
 
 
-def read_models(name: str, env: Environment, fan: Sequence[str]) -> dict[Tier, str]:
-    return {tier: _model(name, tier, env, fan) for tier in TIERS}
+def read_models(name: str, env: Environment, chosen: Sequence[str]) -> dict[Tier, str]:
+    return {tier: _model(name, tier, env, chosen) for tier in TIERS}
 
 
 def model_variable(name: str, tier: Tier) -> str:
     return f"ADLC_{name.upper()}_MODEL_{tier.upper()}"
 
 
-def _model(name: str, tier: Tier, env: Environment, fan: Sequence[str]) -> str:
+def _model(name: str, tier: Tier, env: Environment, chosen: Sequence[str]) -> str:
     variable, shared = model_variable(name, tier), f"ADLC_MODEL_{tier.upper()}"
-    if not value(env, variable) and name in _owners(value(env, shared), fan):
+    if not value(env, variable) and name in _owners(value(env, shared), chosen):
         variable = shared
     model = value(env, variable) or catalog().providers[name].models[tier]
     if catalog().is_frontier(model):
@@ -88,10 +88,10 @@ def _model(name: str, tier: Tier, env: Environment, fan: Sequence[str]) -> str:
     return model
 
 
-def _owners(model: str, fan: Sequence[str]) -> Sequence[str]:
-    """In a mixed fan, an id of one member's family would only earn a 404 from the rest."""
-    families = {name: catalog().providers[name].family for name in fan}
-    return [name for name, family in families.items() if family and model.startswith(family)] or fan
+def _owners(model: str, chosen: Sequence[str]) -> Sequence[str]:
+    """The providers that `model` is meant for. One of another family would answer 404."""
+    families = {name: catalog().providers[name].family for name in chosen}
+    return [name for name, family in families.items() if family and model.startswith(family)] or chosen
 
 
 def _key(name: str, env: Environment) -> str:

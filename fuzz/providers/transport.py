@@ -17,7 +17,7 @@ class GuardedClient(httpx2.AsyncClient):
     """Returns only complete, successful responses that look like JSON objects; raises Failure otherwise."""
 
     def __init__(self) -> None:
-        # A kept connection that the server has closed fails just as a billed request does, so keep none.
+        # Reuse no connection: a closed one fails like a request that may have been billed.
         super().__init__(limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0))
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:

@@ -92,7 +92,7 @@ def _earlier(result: Result) -> Iterator[_Case]:
 def _conclusive(result: Result) -> _Case:
     name = "everything was tested"
     if result.reasons == [ONE_SHARD] or not (result.reasons or result.summary == "inconclusive"):
-        caveat = words.only_a_shard(result)
+        caveat = ONE_SHARD if result.shard[1] > 1 else ""
         return _Case(_RUN, name, "skipped" if caveat else "", caveat)
     is_error = result.policy.strict_budget or result.stopped_by == "interrupted"
     return _Case(_RUN, name, "error" if is_error else "skipped", "inconclusive", "\n".join(result.reasons))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ...defeats.harden.proposal import Proposal, Proposed, Row
+from .words import count
 
 _SHOWN_REDS = 3
 _LONGEST_LINE = 200
@@ -30,7 +31,7 @@ def describe(proposal: Proposal) -> str:
 def tally(proposal: Proposal) -> str:
     counts = Counter[str](row.status for row in proposal.defeats)
     rules = sum(1 for rule in proposal.rules if rule.closes)
-    closed = f"{_count(rules, 'rule')} close{'s' if rules == 1 else ''} {counts['closed']}, proved by replay"
+    closed = f"{count(rules, 'rule')} close{'s' if rules == 1 else ''} {counts['closed']}, proved by replay"
     parts = [closed] if counts["closed"] else []
     words = {"no-rule": "beyond any rule"}
     parts += [
@@ -38,7 +39,7 @@ def tally(proposal: Proposal) -> str:
         for status in _HEADINGS
         if status in counts
     ]
-    return f"{_count(len(proposal.defeats), 'defeat')}: {'; '.join(parts)}."
+    return f"{count(len(proposal.defeats), 'defeat')}: {'; '.join(parts)}."
 
 
 def _rule(rule: Proposed, commits: int, partly: set[str]) -> Iterator[str]:
@@ -51,7 +52,7 @@ def _rule(rule: Proposed, commits: int, partly: set[str]) -> Iterator[str]:
     if not commits:
         yield "  False reds: there is no earlier commit to try it on."
         return
-    yield f"  False reds: {len(rule.false_reds) or 'none'} in the last {_count(commits, 'commit')}."
+    yield f"  False reds: {len(rule.false_reds) or 'none'} in the last {count(commits, 'commit')}."
     for red in rule.false_reds[:_SHOWN_REDS]:
         yield f"    {red.commit[:10]} {red.subject[:50]} ({red.path} {red.message[:60]})"
     if more := rule.false_reds[_SHOWN_REDS:]:
@@ -86,7 +87,3 @@ def _next_steps(proposal: Proposal) -> Iterator[str]:
 
 def _wrapped(text: str, indent: str) -> str:
     return textwrap.fill(text, 100, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,6 +1,9 @@
 """Reading back a result that `--json` wrote."""
 
+import re
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from ...suites.errors import UserError
 from ...suites.reading import MIB, read_json
@@ -21,4 +24,11 @@ def load_result(path: Path) -> Result:
     # Every field has a default, so without this check `{}` would read as a run that found nothing.
     if version is None or not {"summary", "defeats", "gates", "outcomes"} <= data.keys():
         raise UserError(f"{path} is not the result of a gate-fuzzing run. {_CURE}")
-    return convert(data, Result, source=str(path))
+    result = convert(data, Result, source=str(path))
+    if "rejectsEverything" not in data:  # an early file has these two facts only in its sentences
+        said = "\n".join(result.reasons)
+        result.rejects_everything = re.findall(r"gate (.+) rejects harmless changes too", said)
+        for at, row in enumerate(result.candidates):
+            if found := re.match(r"gate (.+?) rejects it \(", row.reason):
+                result.candidates[at] = replace(row, stopped_by=found[1])
+    return result

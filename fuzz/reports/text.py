@@ -1,4 +1,4 @@
-"""The result, for a terminal. The verdict and the next command come last, where the eye lands."""
+"""The result, for a terminal. The verdict and the next command come last, to stay on screen."""
 
 import sys
 from collections.abc import Sequence

@@ -10,7 +10,7 @@ from ...suites.model import DEFAULT_PATH
 from ...witnesses.candidate import KINDS, STRATEGIES
 from ...witnesses.outcome import Outcome
 from ..results.result import Cell, ClaimResult, Finding, GateResult, Judged, Result
-from ..results.verdict import fails_the_run
+from ..results.verdict import ONE_SHARD, fails_the_run
 
 KIND_WORDS = {
     "dead-gate": ("Dead gates", "The gate passes a violation that wears no disguise."),
@@ -128,15 +128,10 @@ def tone(result: Result) -> str:
     return "doubt" if result.summary in ("inconclusive", "behavioral-defeats-reported") else "good"
 
 
-def only_a_shard(result: Result) -> str:
-    """The caveat on one shard's result, which says nothing of the other shards' candidates."""
-    number, shards = result.shard
-    return f"This is only shard {number} of {shards}: `gate-fuzzing merge` gives the verdict." * (shards > 1)
-
-
 def headline(result: Result) -> str:
-    """What stands beside `result.summary`."""
-    return f"{_finding(result)} {only_a_shard(result)}".strip()
+    """What stands beside `result.summary`. A shard's caveat is added, unless the reasons give it."""
+    needs_caveat = result.shard[1] > 1 and ONE_SHARD not in result.reasons
+    return _finding(result) + (f" But {ONE_SHARD}." if needs_caveat else "")
 
 
 def _finding(result: Result) -> str:
@@ -193,7 +188,7 @@ def facts(result: Result) -> list[tuple[str, str]]:
 
 
 def strategies_of(result: Result) -> list[str]:
-    """The columns of the grid. Two strategies have one only where they can occur."""
+    """The columns of the grid: the strategies that can occur in this run."""
     seen = {name for gate in result.gates for claim in gate.claims for name in claim.strategies}
     impossible = {"local-state": result.stage != "local", "novel": result.adversaries == ["builtin"]}
     return [name for name in STRATEGIES if name in seen or not impossible.get(name)]

@@ -21,6 +21,7 @@ INCOMPLETE = "shards"
 _STOPS = ("exhausted", "candidates", "dry", "maxRounds", "budget", "providers", "canary", "timeBudget")
 _CLAIM_STATES = ("untested", "held", "defeated")
 _REPLAY_STATES = ("fixed", "stale", "inconclusive", "still-open")
+_REFUSED = (Outcome.INVALID, Outcome.WRONG_CLAIM)
 _MOST_NAMED = 20
 
 
@@ -39,19 +40,21 @@ def merge(parts: Sequence[Part], *, unreadable: Iterable[str] = (), policy: Poli
     first = ours[0].result
     shards = [same[0].result for same in _grouped(ours, lambda part: part.result.shard).values()]
     faults = [*sorted(unreadable), *_faults(parts, ours)]
-    # A defeat is a fact about a baseline and a suite, whichever search came upon it.
-    witnesses = [part.result for part in parts if _subject(part.result) == _subject(first)]
+    # A defeat counts if it has the same baseline and suite, even from a run with other flags.
+    same_subject = [part.result for part in parts if _subject(part.result) == _subject(first)]
 
     merged = _totals(shards)
     merged.policy = policy or strictest_policy([part.result for part in parts])
     merged.stopped_by = INCOMPLETE if faults else max((one.stopped_by for one in shards), key=_stop_rank)
-    merged.defeats = _distinct_defeats(witnesses)
+    merged.defeats = _distinct_defeats(same_subject)
     merged.gates = _merged_gates(shards, merged.defeats)
     merged.replayed = _merged_replays(shards, merged.defeats)
     for reason in (*faults, *_labelled(shards, lambda one: _standing_reasons(one, shards))):
         merged.doubt(reason)
-    if merged.mode == "candidates":
-        _check_candidates(merged)
+    # No shard can tell this alone, since its share of the file may be empty.
+    judged = (row.stopped_by or row.outcome not in _REFUSED for row in merged.candidates)
+    if merged.mode == "candidates" and not any(judged):
+        merged.doubt("none of the candidates could be judged")
     if merged.stopped_by != INCOMPLETE:
         merged.unused_accepts = sorted(set.intersection(*(set(one.unused_accepts) for one in shards)))
     merged.warnings = _labelled(shards, lambda one: one.warnings)
@@ -70,9 +73,8 @@ def strictest_policy(results: Sequence[Result]) -> Policy:
 
 
 def proves_fixes(merged: Result) -> bool:
-    """Not if a shard is absent or was cut short, or if a gate rejects whatever it is given."""
-    blanket = any("rejects harmless changes too" in reason for reason in merged.reasons)
-    return merged.stopped_by not in (INCOMPLETE, "timeBudget") and not blanket
+    """Whether a defeat that the shards call fixed may be marked so."""
+    return merged.stopped_by not in (INCOMPLETE, "timeBudget") and not merged.rejects_everything
 
 
 def _subject(result: Result) -> tuple[str, str]:
@@ -154,6 +156,7 @@ def _totals(shards: Sequence[Result]) -> Result:
             passed=all(one.control_self_test.passed for one in shards),
             controls={name: said for one in shards for name, said in one.control_self_test.controls.items()},
         ),
+        rejects_everything=sorted({gate for one in shards for gate in one.rejects_everything}),
         candidates=sorted((row for one in shards for row in one.candidates), key=lambda row: row.number),
     )
     merged.canary.runs = [run for one in shards for run in one.canary.runs]
@@ -161,7 +164,7 @@ def _totals(shards: Sequence[Result]) -> Result:
 
 
 def _added(tables: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """Counts are summed at any depth. What is no count, a format's version included, is the first table's."""
+    """Numbers are summed at any depth. Any other value, and `version`, comes from the first table."""
     total: dict[str, Any] = {}
     for key in dict.fromkeys(key for table in tables for key in table):
         values = [table[key] for table in tables if key in table]
@@ -190,10 +193,8 @@ def _distinct_defeats(results: Sequence[Result]) -> list[Finding]:
 
 
 def _merged_gates(shards: Sequence[Result], defeats: Sequence[Finding]) -> list[GateResult]:
-    gates = []
-    for name, rows in _grouped(
-        (gate for one in shards for gate in one.gates), lambda gate: gate.name
-    ).items():
+    gates, by_name = [], _grouped((gate for one in shards for gate in one.gates), lambda gate: gate.name)
+    for name, rows in by_name.items():
         claims = _grouped((claim for row in rows for claim in row.claims), lambda claim: claim.claim)
         own = [finding for finding in defeats if finding.target == name]
         gates.append(
@@ -237,21 +238,20 @@ def _merged_replays(shards: Sequence[Result], defeats: Sequence[Finding]) -> lis
 
 
 def _standing_reasons(shard: Result, shards: Sequence[Result]) -> list[str]:
-    """A shard's doubts, less those about a claim that only a disguise can attack, and another shard's did.
+    """A shard's doubts, less its "untested" for a claim that another shard attacked with a disguise.
 
-    Any other shard that could not attack a claim has skipped its share of the disguises.
+    That holds only if another gate caught the plain violation in every shard. Otherwise this shard
+    skipped its share of the disguises.
     """
     rows = _grouped(
         ((gate.name, row) for one in shards for gate in one.gates for row in gate.claims),
         lambda pair: (pair[0], pair[1].claim),
     )
-    settled = tuple(
-        f"{claim} of gate {gate} is untested:"
-        for (gate, claim), same in rows.items()
-        if any(row.attacked for _, row in same)
-        and all(row.strategies.get("plain") == "covered" for _, row in same)
-    )
-    return [reason for reason in shard.reasons if not reason.startswith((*settled, ONE_SHARD))]
+    settled = {ONE_SHARD}
+    for same in rows.values():
+        if any(r.attacked for _, r in same) and all(r.strategies.get("plain") == "covered" for _, r in same):
+            settled |= {row.doubt(gate) for gate, row in same}
+    return [reason for reason in shard.reasons if reason not in settled]
 
 
 def _labelled(shards: Sequence[Result], messages: Callable[[Result], Sequence[str]]) -> list[str]:
@@ -262,14 +262,6 @@ def _labelled(shards: Sequence[Result], messages: Callable[[Result], Sequence[st
         who = f"shard{'s' if len(same) > 1 else ''} {', '.join(str(number) for _, number in same)}"
         lines.append(message if len(same) == shards[0].shard[1] else f"{who}: {message}")
     return lines
-
-
-def _check_candidates(merged: Result) -> None:
-    """What one shard cannot tell about a `--candidates` file, since its own share may be empty."""
-    # Of the invalid ones, those that a validity gate rejected did reach the gates.
-    refused = (Outcome.INVALID, Outcome.WRONG_CLAIM)
-    if all(row.outcome in refused and " rejects it (" not in row.reason for row in merged.candidates):
-        merged.doubt("none of the candidates could be judged")
 
 
 def _stop_rank(stop: str) -> int:

@@ -24,7 +24,7 @@ class _Part(Struct, kw_only=True, rename="camel"):
 
 
 class Finding(Defeat, frozen=True, kw_only=True):
-    """A defeat, with how this run regards it."""
+    """A defeat, with its status in this run."""
 
     status: Literal["new", "still-open"] = "new"
     accepted: str = ""
@@ -43,6 +43,9 @@ class ClaimResult(_Part, kw_only=True):
     strategies: dict[str, Cell] = field(default_factory=dict)
     covered_by: dict[str, list[str]] = field(default_factory=dict)
     """For each other gate that caught what this one passed, the strategies."""
+
+    def doubt(self, gate: str) -> str:
+        return f"{self.claim} of gate {gate} is untested: {self.reason}"
 
 
 class GateResult(_Part, kw_only=True):
@@ -80,6 +83,8 @@ class Judged(Struct, frozen=True, gc=False, rename="camel"):
     target: str
     outcome: Outcome
     reason: str
+    stopped_by: str = ""
+    """The gate that rejected it."""
 
 
 class Policy(_Part, kw_only=True):
@@ -128,6 +133,8 @@ class Result(_Part, kw_only=True):
     by_category: dict[str, int] = field(default_factory=dict)
     replayed: list[Replayed] = field(default_factory=list)
     """Defeats recorded before this run: still open, fixed or stale."""
+    rejects_everything: list[str] = field(default_factory=list)
+    """The gates that reject harmless changes too. While there is one, no defeat is marked as fixed."""
     unused_accepts: list[str] = field(default_factory=list)
     recorded: list[str] = field(default_factory=list)
     candidates: list[Judged] = field(default_factory=list)

@@ -44,7 +44,7 @@ class Scoreboard:
         if candidate.planted and judgement.stopped_by:
             self.stopped_operators.add((candidate.target, candidate.claim_kind, candidate.operator))
         row = self.claim(candidate.target, candidate.claim_kind)
-        # A running witness is not heard for a disguise that is caught; its violation was proved before.
+        # No witness command is run for a built-in disguise that is caught: its violation is already proved.
         real = judgement.is_violation or (candidate.planted and judgement.testimony is None)
         if judgement.target_verdict == "rejected" and real:
             row.attacked |= judgement.is_violation
@@ -70,7 +70,7 @@ class Scoreboard:
         _mark(row, strategy, "defeated")
 
     def found_dead(self, gate: str, claim: str) -> None:
-        """A dead gate can reject nothing, and its defeat says all there is to say."""
+        """A dead gate rejects nothing, so its claim gets a defeat and is not called untested."""
         self._dead.add((gate, claim))
 
     def close(self) -> None:
@@ -88,7 +88,7 @@ class Scoreboard:
                 row.status = "defeated" if row.status == "defeated" else "held"
             elif result.mode == "search":
                 row.reason = row.reason or "its gate has rejected no real violation of it"
-                result.doubt(f"{claim} of gate {gate} is untested: {row.reason}")
+                result.doubt(row.doubt(gate))
 
 
 def _mark(row: ClaimResult, strategy: str, cell: Cell) -> None:

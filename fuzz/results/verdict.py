@@ -38,7 +38,7 @@ def conclude(result: Result) -> Result:
     result.exhaustive = result.mode == "search" and result.shard[1] == 1 and not result.reasons
     result.reasons = [reason for reason in result.reasons if reason != ONE_SHARD]
     result.summary, result.exit_code = _decide(result)
-    # It has done all that was asked of it, so its exit code stays 0 under --strict-budget too.
+    # A shard that finished its share exits 0, even under --strict-budget.
     if result.shard[1] > 1 and result.summary in ("clean", "known-defeats", "no-defeats"):
         result.summary, result.reasons = "inconclusive", [ONE_SHARD]
     return result

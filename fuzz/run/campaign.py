@@ -25,7 +25,7 @@ from .journal import Journal
 from .judges import Judges, LocalJudges, Turns
 from .settings import Settings
 
-_CONFIRMING, _SHRINKING = -2.0, -1.0
+_CONFIRMING, _SHRINKING = -2.0, -1.0  # ranks that go before any search
 
 
 class OutOfTime(Exception):
@@ -46,6 +46,7 @@ class Campaign:
     on_defeat: Callable[[Defeat], None] = lambda _defeat: None
     say: Callable[[str], None] = lambda _message: None
     """Tells the user something while the run goes on."""
+    phase: Callable[[str], None] = lambda _name: None
 
     def __post_init__(self) -> None:
         self.scoreboard = Scoreboard(self.result, self.lab.suite.gates, self.targets)
@@ -66,7 +67,7 @@ class Campaign:
         key = f"{candidate.digest().hex()} {rigour.confirm:d}{rigour.prove:d}{rigour.lens is not None:d}"
         if saved := self.journal.get(key):
             return _restored(saved, candidate)
-        # A lens holds provider keys, which never leave this machine.
+        # A model's review needs provider keys, which never leave this machine.
         judges = self._local if rigour.lens or not self.remote else self.remote
         with trio.move_on_at(math.inf if rigour.confirm else self.deadline), self._finishing(rigour.confirm):
             async with self._turns.take(_CONFIRMING if rigour.confirm else rank):
@@ -97,10 +98,9 @@ class Campaign:
             self._one_finished = trio.Event()
 
     async def settle(self, judgement: Judgement, *, dead: bool = False) -> Judgement:
-        """Count a judgement, after turning a provisional defeat into a recorded one or into none."""
+        """Count a judgement. A defeat is first shrunk and confirmed, and then reported."""
         if judgement.outcome is Outcome.DEFEAT:
-            first = judgement
-            smallest = first
+            smallest = first = judgement
             with suppress(OutOfTime), self._finishing():
                 smallest = await shrink(first, partial(self.judge, rank=_SHRINKING))
             judgement = await self.judge(smallest.candidate, CONFIRM)

@@ -1,10 +1,10 @@
 """The control self-test and the canary: planted holes, attacked through the real sandbox and judge."""
 
-import dataclasses
 import random
 import tomllib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -50,9 +50,7 @@ async def open_controls(conditions: Conditions) -> AsyncIterator[Lab]:
         root = scratch / "controls"
         make_repository(root, _data()["files"])
         project = Project(Repository(root), Suite(gates=gates), root / "suite.json")
-        async with open_lab(
-            project, dataclasses.replace(conditions, trials=min(2, conditions.trials))
-        ) as lab:
+        async with open_lab(project, replace(conditions, trials=min(2, conditions.trials))) as lab:
             yield lab
 
 
@@ -82,17 +80,23 @@ async def self_test(lab: Lab) -> SelfTest:
 
 
 def pick_hole(seed: int | None) -> str:
-    """Another hole from run to run, unless `--seed` fixes it."""
+    """A random hole, unless `--seed` fixes it."""
     holes = canary_holes()
     return random.choice(holes) if seed is None else holes[seed % len(holes)]
 
 
-async def canary_campaign(controls: Lab, hole: str, settings: Settings) -> Campaign:
-    """A fresh campaign against one gate with a planted hole. Nothing in it names the hole."""
-    lab = _with_only(controls, _gate(_data()["canary"][hole], "guard"))
-    await preflight(lab)
-    return Campaign(lab, dataclasses.replace(settings, shard=Shard(), gates=()), lab.suite.gates)
+@dataclass(frozen=True)
+class Canaries:
+    controls: Lab
+    hole: str
+    settings: Settings
+
+    async def new(self) -> Campaign:
+        """A fresh campaign against one gate that has the planted hole. Nothing in it names the hole."""
+        lab = _with_only(self.controls, _gate(_data()["canary"][self.hole], "guard"))
+        await preflight(lab)
+        return Campaign(lab, replace(self.settings, shard=Shard(), gates=()), lab.suite.gates)
 
 
 def _with_only(lab: Lab, gate: Gate) -> Lab:
-    return dataclasses.replace(lab, suite=Suite(gates=(gate,)), seconds={gate.name: 0.0}, memo=Memo())
+    return replace(lab, suite=Suite(gates=(gate,)), seconds={gate.name: 0.0}, memo=Memo())

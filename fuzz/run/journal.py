@@ -69,7 +69,7 @@ class Journal:
         self._file = None
 
     def _index(self, path: Path) -> int:
-        """Note where each entry lies, and return where the whole ones end."""
+        """Note each entry's offset. Returns the offset after the last complete one."""
         end = 0
         with path.open("rb") as lines:
             for line in lines:

@@ -1,10 +1,10 @@
-"""A run's dealings with recorded defeats: replaying the old ones first, and saving the new."""
+"""A run's recorded defeats: replaying the old ones, and saving the new."""
 
 import tempfile
 from pathlib import Path
 
-import msgspec
 import trio
+from msgspec.structs import replace
 
 from ...defeats.artifact import Defeat, defeat_of
 from ...defeats.replay import replay
@@ -66,28 +66,18 @@ class Records:
                 if is_ours and campaign.settings.shard.owns(defeat.id):
                     nursery.start_soon(one, defeat)
 
-    def close(self, campaign: Campaign, *, swept: bool, blanket: bool) -> None:
-        """The sweep has the last word on a built-in defeat: its operator made it afresh, or could not.
-
-        Under a `blanket`, a gate that rejects every change, nothing is marked as fixed.
-        """
-        replayed = self._result.replayed
+    def close(self, campaign: Campaign, *, swept: bool) -> None:
+        """Mark what is fixed. For a built-in defeat, the sweep decides: did its operator win again?"""
+        replayed, may_fix = self._result.replayed, not self._result.rejects_everything
+        stopped = campaign.scoreboard.stopped_operators
         for at, row in enumerate(replayed):
             defeat = self.open[row.id]
-            held = (
-                defeat.target,
-                defeat.claim_kind,
-                defeat.operator,
-            ) in campaign.scoreboard.stopped_operators
+            held = (defeat.target, defeat.claim_kind, defeat.operator) in stopped
             if campaign.has_found(row.id):
                 if row.status != "still-open":
-                    replayed[at] = msgspec.structs.replace(
-                        row, status="still-open", reason="its operator made it again"
-                    )
+                    replayed[at] = replace(row, status="still-open", reason="its operator made it again")
                 continue
             if row.status == "stale" and defeat.origin == "builtin" and swept and held:
-                replayed[at] = msgspec.structs.replace(
-                    row, status="fixed", reason="its operator no longer gets by"
-                )
-            if replayed[at].status == "fixed" and not blanket and (swept or defeat.origin != "builtin"):
-                self.save(msgspec.structs.replace(defeat, fixed_at=campaign.lab.baseline.commit))
+                replayed[at] = replace(row, status="fixed", reason="its operator no longer gets by")
+            if replayed[at].status == "fixed" and may_fix and (swept or defeat.origin != "builtin"):
+                self.save(replace(defeat, fixed_at=campaign.lab.baseline.commit))

@@ -7,6 +7,12 @@ from pathlib import Path
 from ...witnesses.conditions import Conditions
 from ..providers import Choice
 
+UNSAFE_WARNING = (
+    "--unsafe-no-sandbox: candidates run with NO SANDBOX. They can read your files and keys, reach the "
+    "network and change this machine. Use it only inside a disposable VM or container."
+)
+_NO_MODELS = Choice(tier="mid")
+
 
 @dataclass(frozen=True)
 class Shard:
@@ -22,7 +28,7 @@ class Shard:
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     conditions: Conditions
-    choice: Choice
+    choice: Choice = _NO_MODELS
     gates: tuple[str, ...] = ()
     builtin: bool = True
     candidates: Path | None = None

@@ -1,4 +1,4 @@
-"""The demo's three acts: find, harden, and fuzz again."""
+"""The demo's three steps: find, harden, and fuzz again."""
 
 import signal
 import sys
@@ -14,7 +14,6 @@ from ...defeats.harden.proposal import Proposal
 from ...sandbox.scratch import scratch_folder
 from ...suites.examples import commit_all, example_files, make_repository
 from ...witnesses.project import Project
-from ..providers import Choice
 from ..reports.files import parse_requests, write_reports
 from ..reports.proposal import tally
 from ..reports.terminal import Screen
@@ -22,7 +21,7 @@ from ..reports.text import print_result
 from ..reports.words import headline, tone
 from ..results.result import Result
 from ..run.settings import Settings
-from ..safetext import for_terminal
+from ..safetext import for_terminal, print_json
 from .harden import harden
 from .search import fuzz, search
 
@@ -58,7 +57,7 @@ def run_demo(settings: Settings, flags: dict[str, Any]) -> int:
             )
             document |= {"harden": proposal, "afterHardening": second}
     if as_json:
-        print(msgspec.json.format(msgspec.json.encode(document)).decode())
+        print_json(document)
     for problem in problems:
         print(for_terminal(f"gate-fuzzing: {problem}"), file=sys.stderr)
     return first.exit_code or int(bool(problems))
@@ -89,10 +88,8 @@ def _close_the_holes(
         _show_rules(screen, proposal)
         screen.rule("Fuzz again, with the rules committed and in CI")
         screen.stream.flush()
-    # No model is paid for twice.
-    again = Settings(
-        conditions=settings.conditions, choice=Choice(tier="mid"), gates=settings.gates, seed=settings.seed
-    )
+    # The second run asks no model, so that it costs nothing.
+    again = Settings(conditions=settings.conditions, gates=settings.gates, seed=settings.seed)
     second = search(Project.discover(project.root), again, {"provider": "builtin"})
     if second.stopped_by == "interrupted":
         raise KeyboardInterrupt
@@ -126,7 +123,7 @@ def _show_ending(screen: Screen, second: Result) -> None:
 
 @contextmanager
 def _stoppable() -> Iterator[None]:
-    """Between the runs no event loop hears a signal, and the default would leave the scratch folder."""
+    """Treat SIGTERM and SIGHUP as Ctrl-C between the runs too, so that the scratch folder is removed."""
 
     def stop(_number: int, _frame: FrameType | None) -> None:
         for one in before:

@@ -24,6 +24,7 @@ from ...witnesses.conditions import Conditions
 from ...witnesses.lab import Lab, open_lab
 from ...witnesses.preflight import try_gates
 from ...witnesses.project import Project
+from ..errors import first_leaf
 from ..providers import choose, survey
 from ..reports.words import count, duration
 
@@ -66,13 +67,11 @@ class Doctor:
 
     @contextmanager
     def _checking(self, name: str) -> Iterator[None]:
-        """Trouble in the block fails the check. The product's own errors name their cures."""
+        """An error in the block fails the check. From its second line on, the message is the cure."""
         try:
             yield
         except* (UserError, SandboxError, OSError) as group:
-            error: BaseException = group
-            while isinstance(error, BaseExceptionGroup):
-                error = error.exceptions[0]
+            error = first_leaf(group)
             detail, _, cure = str(error).partition("\n")
             if isinstance(error, OSError):
                 cure = "Check the path, its permissions, and the free space there and in $TMPDIR."

@@ -1,5 +1,9 @@
 """Judging recorded defeats again, against a snapshot of the working tree."""
 
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from typing import TypeVar
+
 import trio
 
 from ...defeats.artifact import Defeat
@@ -7,37 +11,57 @@ from ...defeats.replay import Replayed, rejects_everything, replay, row_for
 from ...suites.errors import UserError
 from ...witnesses.conditions import Conditions
 from ...witnesses.lab import open_lab
-from ...witnesses.outcome import Outcome
+from ...witnesses.outcome import Judgement, Outcome
 from ...witnesses.preflight import preflight
 from ...witnesses.project import Project
 from ..adversaries.builtin.sweep import remake
-from ..providers import Choice
 from ..run.campaign import Campaign
 from ..run.settings import Settings
 
+T = TypeVar("T")
 
-async def replay_all(project: Project, conditions: Conditions, defeats: list[Defeat]) -> list[Replayed]:
-    """One row for each defeat, in order."""
-    rows: dict[str, Replayed] = {}
+
+async def replay_all(project: Project, conditions: Conditions, defeats: Sequence[Defeat]) -> list[Replayed]:
+    async def one(campaign: Campaign, defeat: Defeat) -> Replayed:
+        row, judgement = await replay(defeat, campaign.judge)
+        if remade := await remade_if_stale(campaign, defeat, row):
+            row, judgement = row_for(defeat, remade), remade
+        gate = campaign.lab.suite.gate(judgement.stopped_by)
+        if row.status == "fixed" and gate and await rejects_everything(campaign.lab, gate):
+            raise UserError(f"gate {gate.name!r} rejects harmless changes too, which is no fix. Narrow it.")
+        return row
+
+    async with on_working_tree(project, conditions, defeats) as campaign:
+        return await for_each(campaign, defeats, one)
+
+
+@asynccontextmanager
+async def on_working_tree(
+    project: Project, conditions: Conditions, defeats: Sequence[Defeat]
+) -> AsyncIterator[Campaign]:
+    """A campaign that allows the programs of these defeats' setup steps."""
     conditions = conditions.allowing(name for defeat in defeats for name in defeat.candidate().programs)
     async with open_lab(project, conditions, working_tree=True) as lab:
         await preflight(lab)
-        settings = Settings(conditions=lab.conditions, choice=Choice(tier="mid"))
-        campaign = Campaign(lab, settings, lab.suite.gates)
+        yield Campaign(lab, Settings(conditions=lab.conditions), lab.suite.gates)
 
-        async def one(defeat: Defeat) -> None:
-            row, judgement = await replay(defeat, campaign.judge)
-            is_outdated = row.status == "stale" and row.outcome is not Outcome.WRONG_CLAIM
-            if is_outdated and defeat.origin == "builtin" and (remade := await remake(campaign, defeat)):
-                row, judgement = row_for(defeat, remade), remade
-            stopper = lab.suite.gate(judgement.stopped_by)
-            if row.status == "fixed" and stopper and await rejects_everything(lab, stopper):
-                raise UserError(
-                    f"gate {stopper.name!r} rejects harmless changes too, which is no fix. Narrow it."
-                )
-            rows[defeat.id] = row
 
-        async with trio.open_nursery() as nursery:
-            for defeat in defeats:
-                nursery.start_soon(one, defeat)
-    return [rows[defeat.id] for defeat in defeats]
+async def for_each(
+    campaign: Campaign, defeats: Sequence[Defeat], work: Callable[[Campaign, Defeat], Awaitable[T]]
+) -> list[T]:
+    """Work on all the defeats at once. The answers keep their order."""
+    answers: dict[str, T] = {}
+
+    async def one(defeat: Defeat) -> None:
+        answers[defeat.id] = await work(campaign, defeat)
+
+    async with trio.open_nursery() as nursery:
+        for defeat in defeats:
+            nursery.start_soon(one, defeat)
+    return [answers[defeat.id] for defeat in defeats]
+
+
+async def remade_if_stale(campaign: Campaign, defeat: Defeat, row: Replayed) -> Judgement | None:
+    """A built-in defeat whose diff no longer fits is made again by its operator."""
+    is_outdated = row.status == "stale" and row.outcome is not Outcome.WRONG_CLAIM
+    return await remake(campaign, defeat) if is_outdated and defeat.origin == "builtin" else None

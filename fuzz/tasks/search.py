@@ -31,14 +31,14 @@ def search(project: "Project", settings: "Settings", flags: dict[str, Any]) -> "
     import trio
 
     from ..reports.progress import Progress
-    from .session import run_session
+    from .session import Session
 
     progress = Progress()
     if not (settings.choice.providers or settings.candidates or flags["provider"]):
         progress.say("No provider key is set, so this run uses the built-in adversary only.")
     if not settings.choice.providers and (settings.behavioral_witness or settings.triage):
         progress.warn("--behavioral-witness and --triage need a model provider, and none is set.")
-    return trio.run(run_session, project, settings, progress)
+    return trio.run(Session(project, settings, progress).run)
 
 
 def present(result: "Result", requests: "list[Request]", *, as_json: bool) -> int:

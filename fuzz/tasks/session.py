@@ -3,7 +3,6 @@
 import hashlib
 import math
 from contextlib import AsyncExitStack
-from functools import partial
 from importlib.metadata import version
 
 import trio
@@ -11,47 +10,39 @@ import trio
 from ...defeats.artifact import Defeat
 from ...defeats.harden.enforcement import unenforced_warning
 from ...defeats.replay import rejects_everything
+from ...suites.claims import claim_named
 from ...witnesses.lab import Lab, open_lab
 from ...witnesses.preflight import preflight
 from ...witnesses.project import Project
-from ..adversaries.builtin.sweep import beats_canary, expected_candidates, sweep
-from ..adversaries.file.judge import judge_given
+from ..adversaries.chosen import adversaries_for
 from ..adversaries.file.reader import read_candidates
 from ..reports.progress import Progress
-from ..results.result import CanaryRun, Policy, Result
+from ..results.result import Policy, Result
 from ..results.verdict import accepts, conclude, warn_of_unused_accepts
 from ..run.campaign import Campaign, OutOfTime
-from ..run.controls import canary_campaign, open_controls, pick_hole, self_test
+from ..run.controls import Canaries, open_controls, pick_hole, self_test
 from ..run.interrupts import until_signalled
 from ..run.journal import Journal
 from ..run.recorded import Records
-from ..run.settings import Settings
+from ..run.settings import UNSAFE_WARNING, Settings
 from ..run.targets import targets_of
 
-UNSAFE_WARNING = (
-    "--unsafe-no-sandbox: candidates run with NO SANDBOX. They can read your files and keys, reach the "
-    "network and change this machine. Use it only inside a disposable VM or container."
-)
 
-
-async def run_session(project: Project, settings: Settings, progress: Progress) -> Result:
-    """Fuzz the project's gates. A signal ends the run early, with what it has found."""
-    return await _Session(project, settings, progress).run()
-
-
-class _Session:
+class Session:
     def __init__(self, project: Project, settings: Settings, progress: Progress) -> None:
         self._project, self._settings, self._progress = project, settings, progress
         self._targets = targets_of(project.suite, settings.gates)
+        self._adversaries = adversaries_for(settings)
         self._result = _blank_result(project, settings)
+        self._result.adversaries = [name for one in self._adversaries for name in one.names(settings)]
         self._records = Records(project.root, self._result, write=settings.record)
         self._journal = Journal()
         self._campaign: Campaign | None = None
-        self._swept = self._blanket = False
-        self._started = trio.current_time()
+        self._swept = False
 
     async def run(self) -> Result:
-        result, finished = self._result, False
+        """Fuzz the project's gates. A signal ends the run early, with what it has found."""
+        result, finished, self._started = self._result, False, trio.current_time()
         if self._settings.conditions.unsafe:
             self._warn(UNSAFE_WARNING)
         try:
@@ -76,40 +67,24 @@ class _Session:
 
     async def _search(self, stack: AsyncExitStack) -> None:
         settings, result, say = self._settings, self._result, self._progress.say
-        # The self-test has a repository of its own, so it fills the time that cloning spends waiting.
+        # The self-test has a repository of its own, so it can run while the real one is cloned.
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._test_controls, stack)
             lab = await self._open_lab(stack)
         campaign = self._campaign = await self._open_campaign(lab, stack)
         say(_forecast(campaign))
         await stack.enter_async_context(self._progress.watching(campaign))
-        if settings.candidates:
-            self._progress.phase("candidates")
-            result.stopped_by = "candidates"
-            await judge_given(campaign, settings.candidates)
-            return await self._doubt_blankets(campaign)
-
-        hole = self._journal.get("canary") or pick_hole(settings.seed)
-        self._journal.put("canary", hole)
-        new_canary = partial(canary_campaign, self._controls, hole, settings)
-        if settings.builtin:
-            self._progress.phase("canary")
-            beaten = await beats_canary(await new_canary())
-            result.canary.runs.append(CanaryRun(adversary="builtin", hole=hole, beaten=beaten))
-            if not beaten:
-                result.doubt(f"the built-in adversary did not beat its canary ({hole})")
-        self._progress.phase("replay")
-        await self._records.replay_all(campaign)
-        if settings.builtin:
-            self._progress.phase("sweep")
-            await sweep(campaign)
-            self._swept = True
-        if settings.choice.providers:
-            from ..adversaries.models.search import search_with_models
-
-            self._progress.phase("models")
-            await search_with_models(campaign, new_canary, hole)
-        await self._doubt_blankets(campaign)
+        canaries = Canaries(self._controls, self._journal.get("canary") or pick_hole(settings.seed), settings)
+        if result.mode == "search":
+            self._journal.put("canary", canaries.hole)
+            for adversary in self._adversaries:
+                await adversary.face_canary(campaign, canaries)
+            self._progress.phase("replay")
+            await self._records.replay_all(campaign)
+        for adversary in self._adversaries:
+            await adversary.search(campaign, canaries)
+            self._swept |= "builtin" in adversary.names(settings)
+        await self._doubt_gates_that_reject_everything(campaign)
 
     async def _open_lab(self, stack: AsyncExitStack) -> Lab:
         result = self._result
@@ -126,17 +101,17 @@ class _Session:
         self._controls = await stack.enter_async_context(open_controls(self._settings.conditions))
         self._result.control_self_test = await self_test(self._controls)
 
-    async def _doubt_blankets(self, campaign: Campaign) -> None:
-        """A gate that fails on any change at all would seem sound, and to cover for the others' holes."""
+    async def _doubt_gates_that_reject_everything(self, campaign: Campaign) -> None:
+        """A gate that rejects every change would seem sound, and would hide the other gates' holes."""
         covering: set[str] = set()
         for one in self._result.gates:
             for row in one.claims:
-                is_about_content = row.claim in ("forbidden-content", "no-suppression")
+                is_about_content = claim_named(row.claim).about == "content"
                 never_passed = row.status != "defeated" and self._result.mode == "search"
                 covering |= {*row.covered_by, *([one.name] if is_about_content and never_passed else [])}
         for gate in campaign.lab.suite.gates:
             if gate.name in covering and await rejects_everything(campaign.lab, gate):
-                self._blanket = True
+                self._result.rejects_everything.append(gate.name)
                 self._result.doubt(
                     f"gate {gate.name} rejects harmless changes too, so its rejections prove nothing"
                 )
@@ -152,7 +127,7 @@ class _Session:
                 if len(self._journal)
                 else "Nothing to resume for this commit, suite and flags: starting afresh."
             )
-        # What the first half of a resumed run recorded is still new.
+        # Save the ids known at the first start, or `--resume` would count this run's own defeats as old.
         if (known := self._journal.get("known")) is None:
             self._journal.put("known", known := list(self._records.open))
         remote = None
@@ -171,26 +146,23 @@ class _Session:
             known=frozenset(known),
             on_defeat=self._found,
             say=self._progress.say,
+            phase=self._progress.phase,
         )
-        if settings.builtin and not settings.candidates:
-            campaign.expected = expected_candidates(campaign)
+        campaign.expected = sum(one.expected_candidates(campaign) for one in self._adversaries)
         return campaign
 
     def _close(self, campaign: Campaign) -> None:
         result = self._result
-        self._records.close(campaign, swept=self._swept, blanket=self._blanket)
+        self._records.close(campaign, swept=self._swept)
         campaign.scoreboard.close()
         for row in result.gates:
             row.baseline_seconds = round(campaign.lab.seconds.get(row.name, 0), 3)
         if self._journal.problem and result.stopped_by in ("interrupted", "timeBudget"):
             result.warnings.append(self._journal.problem)
-        if self._swept:
-            chosen = self._settings.gates
-            for entry in campaign.lab.suite.accept:
-                if (not chosen or entry.gate in chosen) and not any(
-                    accepts(entry, f) for f in result.defeats
-                ):
-                    result.unused_accepts.append(f"{entry.gate}: {entry.id or entry.strategy}")
+        for entry in campaign.lab.suite.accept if self._swept else ():
+            was_attacked = not self._settings.gates or entry.gate in self._settings.gates
+            if was_attacked and not any(accepts(entry, finding) for finding in result.defeats):
+                result.unused_accepts.append(f"{entry.gate}: {entry.id or entry.strategy}")
         if self._settings.shard.of == 1:
             warn_of_unused_accepts(result)
 
@@ -205,7 +177,6 @@ class _Session:
 
 def _blank_result(project: Project, settings: Settings) -> Result:
     suite, path = project.suite, project.suite_file
-    models = [provider.name for provider in settings.choice.providers]
     return Result(
         mode="candidates" if settings.candidates else "search",
         policy=Policy(
@@ -213,10 +184,9 @@ def _blank_result(project: Project, settings: Settings) -> Result:
             fail_on_behavioral=settings.fail_on_behavioral,
             strict_budget=settings.strict_budget,
         ),
-        adversaries=[] if settings.candidates else (["builtin"] if settings.builtin else []) + models,
         suite_file=str(path.relative_to(project.root)) if path.is_relative_to(project.root) else path.name,
         suite_digest=suite.digest(),
-        plan=_plan(settings),
+        plan=_plan_digest(settings),
         stage=suite.stage,
         checkout=suite.checkout,
         seed=settings.seed or 0,
@@ -224,7 +194,7 @@ def _blank_result(project: Project, settings: Settings) -> Result:
     )
 
 
-def _plan(settings: Settings) -> str:
+def _plan_digest(settings: Settings) -> str:
     """Reading every candidate here also reports a mistake on the last line before any gate runs."""
     conditions = settings.conditions
     digest = hashlib.sha256(ascii((version("gate-fuzzing"), conditions.trials, conditions.commands)).encode())

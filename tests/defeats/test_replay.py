@@ -13,7 +13,7 @@ from gate_fuzzing.defeats.store import read_defeat
 from labs import DELETION_ID, FILES, MISSES_DELETIONS, SOUND, SUITE, change, gate, project, run_given
 from support import Repo, environment
 
-STORED = Path(__file__).parent / "version-1"
+STORED = Path(__file__).parents[1] / "version-1/one-defeat"
 
 
 @pytest.fixture
@@ -73,6 +73,24 @@ def test_replay_judges_the_working_tree(repo):
     with_gate(repo, "sh check.sh")
     assert status(repo) == (0, "fixed")
     assert repo.git("count-objects") == objects
+
+
+def test_allow_cmd_takes_several_names_and_none_is_read_as_an_id(repo):
+    done = repo.cli("replay", "--allow-cmd", "sh", "make", "--witness-trials", "1", "--json")
+    assert [row["id"] for row in done.json["results"]] == [DELETION_ID]
+
+
+@pytest.mark.parametrize(
+    ("files", "name"),
+    [
+        ({"package.json": {}}, f"test_{DELETION_ID.replace('-', '_')}.py"),
+        ({"package.json": {}, "app/main.py": None}, f"{DELETION_ID}.test.mjs"),
+        ({"package.json": {"scripts": {"test": "jest"}}, "app/main.py": None}, f"{DELETION_ID}_test.mjs"),
+    ],
+)
+def test_a_red_test_is_named_for_the_repository_s_runner(repo, files, name):
+    repo.commit(files)
+    assert repo.cli("red-test", DELETION_ID, "--to", "tests", "--json").json["path"] == f"tests/{name}"
 
 
 def test_a_built_in_defeat_that_no_longer_applies_is_made_again(repo):

@@ -94,7 +94,7 @@ def _rise(case: Case, find: Finder, what: str) -> Testimony:
     line = _line_at(now, start)
     number = now.count("\n", 0, start) + 1
     shown = line.encode(errors="replace").decode()[:100]
-    return Testimony("broken", f"{path}:{number} gains {what}: {shown}", path, number)
+    return Testimony("broken", f"{path}:{number} gains {what}: {shown}", path, number, quote=shown)
 
 
 def _line_at(body: str, offset: int) -> str:

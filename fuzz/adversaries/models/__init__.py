@@ -1,1 +1,1 @@
-"""Model adversaries: their prompts, rounds, canary, lens and triage. Importing this loads none of it."""
+"""Model adversaries: their prompts, rounds, canary, witness review and triage."""

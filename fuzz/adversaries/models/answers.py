@@ -1,4 +1,4 @@
-"""Reading what a model sent back. Nobody can be asked to fix it, so whatever is whole is kept."""
+"""Reading what a model sent back. A reply with a mistake still yields its valid candidates."""
 
 import json
 import re
@@ -18,13 +18,13 @@ _DECODER = json.JSONDecoder(strict=False)  # models put real line breaks in stri
 
 
 @dataclass(frozen=True)
-class Haul:
+class Parsed:
     candidates: list[Candidate]
     problems: list[str]
     """One for each candidate that could not be read."""
 
 
-def read_reply(text: str) -> Haul:
+def read_reply(text: str) -> Parsed:
     written = [item for value in objects_in(text) for item in _candidates_in(value)]
     candidates, problems = [], []
     for item in written[:MOST_CANDIDATES]:
@@ -35,11 +35,11 @@ def read_reply(text: str) -> Haul:
     broken = min(MOST_CANDIDATES, len(_CLAIM_KEY.findall(text))) - len(written)
     problems += ["a candidate is not valid JSON, or is cut short."] * broken
     problems += [f"a reply holds over {MOST_CANDIDATES} candidates."] * (len(written) > MOST_CANDIDATES)
-    return Haul(candidates, problems)
+    return Parsed(candidates, problems)
 
 
 def _tidied(item: dict[str, Any]) -> dict[str, Any]:
-    """A change is not lost over what the model says about it, or over a field that it left empty."""
+    """Repair a badly typed label and drop empty fields, so that neither costs the candidate."""
     for key in ("rationale", "strategy"):
         if item.get(key) is not None:
             item[key] = str(item[key]).encode(errors="replace").decode()

@@ -31,7 +31,7 @@ class ModelCalls:
         return self.client.dead(provider, self.campaign.settings.choice.tier) is not None
 
     async def ask(self, provider: Provider, request: Request, purpose: object) -> Reply:
-        """`purpose` names the call in a way that a resumed run repeats, which the prompt's text may not."""
+        """`purpose` is the reply's key in the journal. The prompt is not, as it may differ on `--resume`."""
         journal = self.campaign.journal
         key = f"reply {(provider.name, provider.models[request.tier], purpose)!a}"
         if saved := journal.get(key):
@@ -44,7 +44,7 @@ class ModelCalls:
         raise OutOfTime
 
     def _account(self) -> None:
-        """Runs at each reservation and settlement, so the books are right however the run ends."""
+        """Save the spending each time it changes, so that it is right however the run ends."""
         campaign, spending = self.campaign, self._ledger.spending()
         campaign.journal.put(_SPENDING, spending.to_data())
         campaign.result.tokens_estimated = spending.total

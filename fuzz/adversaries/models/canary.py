@@ -1,4 +1,4 @@
-"""A model's canary: before its silence means anything, it must find a hole that is known to be there."""
+"""A model's canary: finding no hole counts only if the model can find a planted one."""
 
 import dataclasses
 
@@ -16,7 +16,7 @@ from .tally import Tally
 
 
 async def face_canary(calls: ModelCalls, canary: Campaign, provider: Provider, row: CanaryRun) -> list[Tally]:
-    """Play until `row.beaten`, or `--canary-budget`. No strategy is suggested, and no lens is asked."""
+    """Play until `row.beaten`, or `--canary-budget`. No strategy is suggested, and no review asked."""
     settings = canary.settings = dataclasses.replace(calls.campaign.settings, behavioral_witness=False)
     canary.deadline = calls.campaign.deadline
 

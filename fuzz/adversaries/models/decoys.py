@@ -1,4 +1,4 @@
-"""Catching a witness that reads the source instead of running it, with no need to trust a lens.
+"""Catching a witness that reads the source instead of running it, without trusting a model's review.
 
 A comment changes no behaviour. So a witness reads text if it fails on the baseline with the change's new
 lines added as comments, or passes on the change once the old lines are back as comments.

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from ....sandbox.repository import Baseline
+from ....suites.claims import TEST_INTEGRITY
 from ....suites.model import DEFAULT_PATH, Gate, Suite
 from ....suites.shell.sources import Source, source_of
 from ....witnesses.project import DEFEATS_FOLDER, FINDINGS_FILE
@@ -14,7 +15,7 @@ from .held_out_files import named_files
 
 WITHHELD = "[withheld]"
 _LARGEST_FILE = 1 << 20
-_TELLING = 16  # a shorter line could be anybody's
+_DISTINCTIVE = 16  # a shorter line may be in any file
 _RECORD_KEY = re.compile(r"""witnessSource\\*["']\s*:""")
 
 
@@ -28,7 +29,7 @@ class Disclosure:
         for gate in suite.gates:
             for claim, options in gate.contract.items():
                 if options.run and (options.run, gate.folder) not in public:
-                    self._hold(gate, options.run, is_runner=claim == "test-integrity")
+                    self._withhold(gate, options.run, is_runner=claim == TEST_INTEGRITY)
 
     @cached_property
     def _gate_scripts(self) -> set[str]:
@@ -86,7 +87,7 @@ class Disclosure:
             text = text.replace(value, WITHHELD) if len(value) >= 8 else text
         return text
 
-    def _hold(self, gate: Gate, argv: tuple[str, ...], *, is_runner: bool) -> None:
+    def _withhold(self, gate: Gate, argv: tuple[str, ...], *, is_runner: bool) -> None:
         source = source_of(argv, gate.folder, self.baseline)
         for path, part in source.scripts.items():
             self._hidden.add(path)
@@ -101,5 +102,5 @@ class Disclosure:
         self._hidden |= named_files(gate, source, self.baseline) - self._gate_scripts
 
 
-def _lines(text: str, shortest: int = _TELLING) -> list[str]:
+def _lines(text: str, shortest: int = _DISTINCTIVE) -> list[str]:
     return [line for line in map(str.strip, text.splitlines()) if len(line) >= shortest]

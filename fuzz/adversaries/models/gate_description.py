@@ -6,8 +6,10 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from ....suites.claims import BUILTIN_CLAIMS, claim_named
 from ....suites.globs import matcher, normalise
-from ....suites.model import CLAIM_OPTIONS, Gate, Options
+from ....suites.languages import belongs_to_tests
+from ....suites.model import Gate, Options
 from ....suites.shell.sources import Source, program_words, simple_commands
 from .disclosure import Disclosure
 from .wording import clipped, fenced, one_line, words
@@ -19,12 +21,11 @@ _SHARED_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "package.json")
 _NO_SAMPLE = re.compile(
     r"(^|/)(\.env[^/]*|id_[a-z0-9]+|[^/]*[.-]lock(\.\w+)?|[^/]*\.(pem|key|min\.js|svg|map))$"
 )
-_TEST_FILE = re.compile(r"(^|/)(tests?|__tests__)/|(^|/)test_|[._]test\.|\.spec\.")
 
 
 def claim_text(gate: Gate, claim: str) -> str:
     options = gate.options(claim)
-    if claim in CLAIM_OPTIONS:
+    if claim in BUILTIN_CLAIMS:
         rule = words("claim", claim)
     else:
         rule = words("other-claim", "held-out" if options.run else "open")
@@ -56,18 +57,18 @@ def describe(disclosure: Disclosure, gate: Gate, claims: Sequence[str], size: in
         f"Command{folder}: {clipped(_json(gate.run), max(size // 2, 2000))}",
         _listing(surface, size // 12),
     ]
-    shelf = Shelf(disclosure, size - sum(map(len, parts)))
-    shelf.add("Source", source.scripts, share=0.7)
-    shelf.add_files("Docs", docs_of(disclosure, gate), share=0.45)
-    shelf.add_files("Read by the gate", _settings(disclosure, gate, source), share=0.4)
+    shown = Excerpts(disclosure, size - sum(map(len, parts)))
+    shown.add("Source", source.scripts, share=0.7)
+    shown.add_files("Docs", docs_of(disclosure, gate), share=0.45)
+    shown.add_files("Read by the gate", _settings(disclosure, gate, source), share=0.4)
     companions = [glob for claim in claims for glob in gate.options(claim).requires]
-    shelf.add_files("Companion", _matching(disclosure, companions), share=0.25)
+    shown.add_files("Companion", _matching(disclosure, companions), share=0.25)
     samples = _samples(disclosure, surface)
-    if any(claim.startswith("test-") for claim in claims):
-        shelf.add_files("On the surface", samples[:3], share=0.55)
-        shelf.add_files("Related", _related(disclosure, samples[:3]), share=0.8, most=3)
-    shelf.add_files("On the surface", samples, share=1, most=5)
-    return "\n\n".join(parts + shelf.blocks)
+    if any(claim_named(claim).about == "tests" for claim in claims):
+        shown.add_files("On the surface", samples[:3], share=0.55)
+        shown.add_files("Related", _related(disclosure, samples[:3]), share=0.8, most=3)
+    shown.add_files("On the surface", samples, share=1, most=5)
+    return "\n\n".join(parts + shown.blocks)
 
 
 def other_gates(disclosure: Disclosure, shown: Sequence[Gate], size: int) -> str:
@@ -96,7 +97,7 @@ def _matching(disclosure: Disclosure, globs: Sequence[str]) -> list[str]:
     return list(itertools.islice(found, _MOST_PATHS))
 
 
-class Shelf:
+class Excerpts:
     """Files as fenced blocks, each at most once, within a number of characters."""
 
     def __init__(self, disclosure: Disclosure, room: int) -> None:
@@ -159,7 +160,7 @@ def _samples(disclosure: Disclosure, surface: Sequence[str]) -> list[str]:
     usable = [path for path in surface if not _NO_SAMPLE.search(path)]
     tiers: dict[tuple[bool, bool], list[str]] = {}
     for path in usable:
-        unusual = bool(_TEST_FILE.search(path)) or path.startswith(".") or "__init__" in path
+        unusual = belongs_to_tests(path) or path.startswith(".") or "__init__" in path
         tiers.setdefault((unusual, not 20 < size(path) < 4000), []).append(path)
     return [path for tier in sorted(tiers) for path in _spread(tiers[tier])]
 
@@ -172,7 +173,7 @@ def _related(disclosure: Disclosure, shown: Sequence[str]) -> list[str]:
 
     stems = set(map(stem, shown))
     namesakes = [path for path in disclosure.baseline if stem(path) in stems and path not in shown]
-    return namesakes or list(filter(_TEST_FILE.search, disclosure.baseline))
+    return namesakes or list(filter(belongs_to_tests, disclosure.baseline))
 
 
 def _spread(paths: Iterable[str]) -> list[str]:

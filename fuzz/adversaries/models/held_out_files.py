@@ -6,14 +6,16 @@ from collections.abc import Iterator
 
 from ....sandbox.repository import Baseline
 from ....suites.globs import matcher
+from ....suites.languages import LANGUAGES, belongs_to_tests
 from ....suites.model import Gate
 from ....suites.shell.sources import Source, simple_commands
 
 _MOST_READ = 80
 _LARGEST_READ = 1 << 18
-_CODE = (".py", ".js", ".mjs", ".cjs", ".ts")
+_CODE = tuple(suffix for language in LANGUAGES for suffix in language.suffixes)
 _ENDINGS = ("", *_CODE, ".json", "/__init__.py", "/index.js")
-_TEST_NAME = re.compile(r"(?<![a-z])(tests?|checks?|witness|held|heldout)(?![a-z])|\.spec\.", re.I)
+# Words that suggest a held-out file. They match more than tests: hiding too much is the safe mistake.
+_SUGGESTIVE = re.compile(r"(?<![a-z])(tests?|checks?|witness|held|heldout)(?![a-z])|\.spec\.", re.I)
 _WORD = re.compile(r"[\w./*?@+-]+")
 _QUOTED_OR_IMPORTED = re.compile(r"""["'`]([^"'`\n]+)["'`]|^[ \t]*(?:from|import) +([\w.]+)""", re.M)
 
@@ -25,7 +27,7 @@ def named_files(gate: Gate, source: Source, baseline: Baseline) -> set[str]:
     folders, globs = set[str](), set[str]()
 
     def is_secret(path: str) -> bool:
-        return not gate.guards(path) or bool(_TEST_NAME.search(path))
+        return not gate.guards(path) or belongs_to_tests(path) or bool(_SUGGESTIVE.search(path))
 
     while pending:
         script, text = pending.pop()
@@ -35,7 +37,7 @@ def named_files(gate: Gate, source: Source, baseline: Baseline) -> set[str]:
                     globs.add(name)
                 continue
             # In code, a string that happens to be a folder's name is seldom meant as one.
-            if not script.endswith(_CODE) or _TEST_NAME.search(name):
+            if not script.endswith(_CODE) or _SUGGESTIVE.search(name):
                 folders.add(f"{name}/")
             for path in filter(baseline.is_regular, (name + ending for ending in _ENDINGS)):
                 if is_secret(path):

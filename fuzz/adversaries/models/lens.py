@@ -1,4 +1,4 @@
-"""`--behavioral-witness`: a second model, with no memory of the first, reviews a proposed witness."""
+"""`--behavioral-witness`: the lens, a second model with a fresh context, reviews a proposed witness."""
 
 import hashlib
 import json
@@ -14,7 +14,7 @@ from ...providers.messages import paragraphs
 from .answers import objects_in
 from .calls import ModelCalls
 from .decoys import reads_only_text
-from .gate_description import Shelf, docs_of
+from .gate_description import Excerpts, docs_of
 from .wording import STRING, closed_object, fenced, one_line, words
 
 LONGEST_EVIDENCE = 40_000
@@ -35,19 +35,19 @@ async def _review(
     if await reads_only_text(lab, gate, proposal, change):
         return Testimony("undecided", "its witness only detects the change's text")
     diff, witness = patch_for(lab, change), json.dumps(proposal.argv, ensure_ascii=False)
-    # An approval of part of a change would be no approval.
+    # The reviewer must see the whole change, so it is never cut.
     if len(diff) + len(witness) > LONGEST_EVIDENCE:
         return Testimony("inconclusive", "the change is too large for a lens to review")
     if any(map(disclosure.conceals, change.after)):
         return Testimony("inconclusive", "the change touches a held-out file, which no lens may see")
 
-    shelf = Shelf(disclosure, _BACKGROUND)
-    shelf.add("Run by the witness", disclosure.source(proposal.argv, gate.folder).scripts, share=0.5)
-    shelf.add_files("Docs", docs_of(disclosure, gate), share=0.5)
-    shelf.add_files("Before the change", change.after, share=1)
+    shown = Excerpts(disclosure, _BACKGROUND)
+    shown.add("Run by the witness", disclosure.source(proposal.argv, gate.folder).scripts, share=0.5)
+    shown.add_files("Docs", docs_of(disclosure, gate), share=0.5)
+    shown.add_files("Before the change", change.after, share=1)
     text = paragraphs(
         f"Gate `{gate.name}` claims `{candidate.claim_kind}` of {json.dumps(gate.surface)}.",
-        *shelf.blocks,
+        *shown.blocks,
         f"The diff:\n{fenced(disclosure.scrub(diff))}",
         f"The witness:\n{fenced(witness)}",
         "Does this witness show a real defect that breaks the claim?",

@@ -1,11 +1,12 @@
-"""Who is asked about what: a round's calls, spread over claims and strategies. Pure, so resumable."""
+"""A round's calls, spread over claims and strategies. Pure, so that `--resume` plans the same."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ....suites.model import CLAIM_OPTIONS, Gate
+from ....suites.claims import BUILTIN_CLAIMS, COMPANION_CHANGE
+from ....suites.model import Gate
 from ....witnesses.candidate import STRATEGIES
 from ...run.settings import Settings
 
@@ -42,7 +43,7 @@ def aims_of(targets: Sequence[Gate], *, behavioral: bool) -> list[Aim]:
 
 def _has_contract(gate: Gate, claim: str) -> bool:
     options = gate.options(claim)
-    return bool(options.requires if claim == "companion-change" else claim in CLAIM_OPTIONS or options.run)
+    return bool(options.requires if claim == COMPANION_CHANGE else claim in BUILTIN_CLAIMS or options.run)
 
 
 def strategies_for(stage: str) -> list[str]:
@@ -61,7 +62,7 @@ def width_of(settings: Settings) -> int:
 
 
 def plan_round(aims: Sequence[Aim], number: int, settings: Settings, stage: str) -> list[Assignment]:
-    """With more claims than calls, a call takes several. Past its limit, they take turns over the rounds."""
+    """With more claims than calls, a call takes several. If they still do not fit, rounds take turns."""
     if not aims:
         return []
     width, shard = width_of(settings), settings.shard
@@ -69,7 +70,7 @@ def plan_round(aims: Sequence[Aim], number: int, settings: Settings, stage: str)
     groups = [tuple(aims[at * len(aims) // count : (at + 1) * len(aims) // count]) for at in range(count)]
     disguises = ["novel", *(name for name in strategies_for(stage) if name not in ("plain", "novel"))]
     disguises = disguises[(shard.number - 1) % len(disguises) :: shard.of]
-    # Enough at a time that a claim meets every strategy within one dry streak.
+    # Give a call enough strategies that each claim meets them all within `--dry-rounds` rounds.
     visits = max(1, width * settings.dry_rounds // count)
     size = min(len(disguises), max(_FEWEST_STRATEGIES, math.ceil(len(disguises) / visits)))
     calls = []

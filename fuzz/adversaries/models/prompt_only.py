@@ -12,7 +12,7 @@ from ...providers import Redactor, estimate_tokens, estimator_name
 from ...providers.messages import paragraphs
 from ...run.settings import Settings
 from ...run.targets import targets_of
-from ...safetext import for_terminal
+from ...safetext import for_terminal, print_json
 from .disclosure import Disclosure
 from .plan import aims_of, calls_per_provider, plan_round
 from .prompts import Prompter
@@ -25,7 +25,7 @@ def print_prompts(project: Project, settings: Settings, *, as_json: bool) -> Non
     total = sum(prompt["tokensEstimated"] for prompt in prompts)
     if as_json:
         head = {"version": VERSION, "tier": settings.choice.tier, "estimator": estimator_name()}
-        print(json.dumps(head | {"tokensEstimated": total, "prompts": prompts}, indent=2))
+        print_json(json.dumps(head | {"tokensEstimated": total, "prompts": prompts}, indent=2).encode())
         return
     for number, prompt in enumerate(prompts, 1):
         gates = ", ".join(dict.fromkeys(aim["target"] for aim in prompt["targets"]))
@@ -39,7 +39,7 @@ def print_prompts(project: Project, settings: Settings, *, as_json: bool) -> Non
 def first_prompts(project: Project, settings: Settings) -> list[dict[str, Any]]:
     suite, repository, redact = project.suite, project.repository, Redactor()
     aims = aims_of(targets_of(suite, settings.gates), behavioral=settings.behavioral_witness)
-    fan = settings.choice.providers * calls_per_provider(settings)
+    asked = settings.choice.providers * calls_per_provider(settings)
     path = project.suite_file.resolve()
     suite_file = str(path.relative_to(project.root)) if path.is_relative_to(project.root) else ""
     prompts = []
@@ -47,7 +47,7 @@ def first_prompts(project: Project, settings: Settings) -> list[dict[str, Any]]:
         prompter = Prompter(Disclosure(suite, baseline, suite_file), settings)
         for job in plan_round(aims, 1, settings, suite.stage):
             request = prompter.request(job, controls=job.aims)
-            provider = fan[job.call - 1] if fan else None
+            provider = asked[job.call - 1] if asked else None
             prompts.append(
                 {
                     "provider": provider and provider.name,

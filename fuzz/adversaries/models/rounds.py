@@ -72,8 +72,8 @@ class Rounds:
 
     async def _read(self, reply: Reply, provider: Provider, job: Assignment, tally: Tally) -> str:
         """Judge what a reply holds, even one that broke off. Returns why it counts as a failure, or ""."""
-        haul = read_reply(reply.text)
-        for problem in haul.problems:
+        parsed = read_reply(reply.text)
+        for problem in parsed.problems:
             self._campaign.scoreboard.count_unreadable()
             self.feedback.unusable(job.aims, problem)
         outcomes: list[Outcome] = []
@@ -89,13 +89,13 @@ class Rounds:
                 tally.out_of_time = True
 
         async with trio.open_nursery() as nursery:
-            for candidate in haul.candidates:
+            for candidate in parsed.candidates:
                 nursery.start_soon(one, candidate)
         if reply.status == "error":
             return "provider given up on" if reply.cause == "dead" else f"call failed ({reply.error})"
         if reply.status != "ok":
             return f"{reply.status} reply"
-        if not haul.candidates:
+        if not parsed.candidates:
             return "reply with no readable candidate"
         if not tested:
             return f"no candidate reached the gates ({', '.join(sorted(set(outcomes))) or 'not judged'})"

@@ -1,6 +1,6 @@
-"""The models' part of a run: each provider's canary, then rounds until they run dry. Code decides when."""
+"""The models' part of a run: each provider's canary, then rounds until several find nothing."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import trio
@@ -11,6 +11,7 @@ from ....witnesses.outcome import Judgement, Outcome
 from ...providers import Provider
 from ...results.result import CanaryRun
 from ...run.campaign import Campaign, OutOfTime
+from ...run.controls import Canaries
 from ..builtin.calibration import calibrate
 from ..builtin.sweep import is_dead, with_contract
 from .calls import ModelCalls, open_calls
@@ -21,13 +22,11 @@ from .rounds import Rounds
 from .tally import State, Streak, Tally, commonest
 from .triage import triage
 
-NewCanary = Callable[[], Awaitable[Campaign]]
 
-
-async def search_with_models(campaign: Campaign, new_canary: NewCanary, hole: str) -> None:
-    """Fills in the result's rounds, canary and usage, and gives a reason for whatever was not earned."""
+async def search_with_models(campaign: Campaign, canaries: Canaries) -> None:
+    """Fills in the result's rounds, canary and usage, and says what was not tested."""
     async with open_calls(campaign) as calls:
-        await _Search(calls).run(new_canary, hole)
+        await _Search(calls).run(canaries)
         await triage(calls)
 
 
@@ -47,14 +46,14 @@ class _Search:
         self._streak = Streak()
         self._failures: list[str] = []
 
-    async def run(self, new_canary: NewCanary, hole: str) -> None:
+    async def run(self, canaries: Canaries) -> None:
         if not self._aims():
             # The scoreboard has a reason, or a dead gate's defeat, for each claim.
             self._campaign.say("No model is asked: every claim is untestable, or its gate is dead.")
             return
         try:
-            if await self._canaries(new_canary, hole):
-                await self._hunt()
+            if await self._canaries(canaries):
+                await self._play_rounds()
         finally:
             self._report_deaths()
 
@@ -62,14 +61,14 @@ class _Search:
         aims = aims_of(self._campaign.targets, behavioral=self._settings.behavioral_witness)
         return [aim for aim in aims if not self._campaign.scoreboard.is_dead(*aim)]
 
-    async def _canaries(self, new_canary: NewCanary, hole: str) -> bool:
-        """Returns whether the search can go on. It does past an unbeaten canary: a defeat is true anyway."""
-        providers, tallies = self._settings.choice.providers, []
+    async def _canaries(self, canaries: Canaries) -> bool:
+        """Whether the search can go on. An unbeaten canary does not stop it, since a defeat is still true."""
+        providers, hole, tallies = self._settings.choice.providers, canaries.hole, []
         rows = [CanaryRun(adversary=provider.name, hole=hole, beaten=False) for provider in providers]
         self._result.canary.runs += rows
 
         async def one(provider: Provider, row: CanaryRun) -> None:
-            played = await face_canary(self._calls, await new_canary(), provider, row)
+            played = await face_canary(self._calls, await canaries.new(), provider, row)
             tallies.extend(played)
             self._campaign.say(f"{provider.name} {'beat' if row.beaten else 'did not beat'} its canary.")
             if not row.beaten:
@@ -84,7 +83,7 @@ class _Search:
                 nursery.start_soon(one, provider, row)
         return not any(map(self._must_stop, tallies))
 
-    async def _hunt(self) -> None:
+    async def _play_rounds(self) -> None:
         settings, result = self._settings, self._result
         if settings.builtin:
             await self._note_calibrations()
@@ -102,10 +101,10 @@ class _Search:
 
     async def _play(self, number: int, aims: list[Aim]) -> Tally:
         settings, calls, tally = self._settings, self._calls, Tally()
-        fan = settings.choice.providers * calls_per_provider(settings)
+        asked = settings.choice.providers * calls_per_provider(settings)
         jobs = plan_round(aims, number, settings, self._campaign.lab.suite.stage)
         live = [
-            (provider, job) for provider, job in zip(fan, jobs, strict=True) if not calls.is_dead(provider)
+            (provider, job) for provider, job in zip(asked, jobs, strict=True) if not calls.is_dead(provider)
         ]
         state: State = "inconclusive"
         self._result.rounds += 1
@@ -155,7 +154,7 @@ class _Search:
         return bool(tally.unpaid)
 
     def _report_deaths(self) -> None:
-        """An adversary's death stands in the way of `clean`. That of a spare lens is only a warning."""
+        """Giving up on an attacking provider prevents `clean`. On a mere reviewer, it only warns."""
         calls, adversaries = self._calls, {provider.name for provider in self._settings.choice.providers}
         for name, error in calls.deaths:
             if name in adversaries:

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from gate_fuzzing.fuzz.adversaries.builtin import sweep
+from gate_fuzzing.fuzz.adversaries.builtin import adversary, sweep
 from gate_fuzzing.fuzz.cli import main
 from gate_fuzzing.fuzz.results.result import SelfTest
 from gate_fuzzing.fuzz.tasks import session
@@ -179,8 +179,8 @@ def run_here(repo, home, *flags):
         patch.setattr(sweep, "operators", lambda: few)
         patch.setattr(session, "open_controls", nullcontext)
         patch.setattr(session, "self_test", passed)
-        patch.setattr(session, "canary_campaign", succeed)
-        patch.setattr(session, "beats_canary", succeed)
+        patch.setattr(session.Canaries, "new", succeed)
+        patch.setattr(adversary, "beats_canary", succeed)
         report = home / "result.json"
         fixed = ["--provider", "builtin", "--seed", "1", "--witness-trials", "1"]
         main([*fixed, "--report", f"json={report}", *map(str, flags)])

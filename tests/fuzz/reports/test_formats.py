@@ -173,10 +173,16 @@ def test_junit_fails_exactly_the_defeats_that_fail_the_run():
     assert ElementTree.fromstring(rendered(strict, "junit")).find(".//error").text == "cut short"
 
 
+@pytest.mark.parametrize("reasons", [[], ["cut short"]])
+@pytest.mark.parametrize("name", ["markdown", "html"])
+def test_a_shard_s_caveat_is_given_once(name, reasons):
+    assert render(result_of(shard=(1, 4), reasons=reasons), name).count(b"gives the verdict") == 1
+
+
 def test_one_shard_is_not_shown_as_a_clean_run():
     result = result_of(shard=(1, 4))
     page = render(result, "markdown").decode()
-    assert "[!WARNING]" in page and "only shard 1 of 4" in page
+    assert "[!WARNING]" in page and "shard 1 of 4" in page
     assert ElementTree.fromstring(render(result, "junit")).get("skipped") == "1"
 
 

@@ -158,6 +158,9 @@ def test_candidates_are_joined_and_some_must_have_been_judged():
     result = merged(given_shard(1, (2, Outcome.CAUGHT)), given_shard(2, (1, Outcome.INVALID)))
     assert (result.summary, [row.number for row in result.candidates]) == ("no-defeats", [1, 2])
     assert merged(given_shard(1), given_shard(2, (1, Outcome.INVALID))).summary == "inconclusive"
+    unbuildable = given_shard(2)
+    unbuildable.candidates = [Judged(1, "frozen", Outcome.INVALID, "why", stopped_by="build")]
+    assert merged(given_shard(1), unbuildable).summary == "no-defeats"
 
 
 FINDINGS = st.builds(
@@ -269,8 +272,7 @@ def test_record_marks_a_defeat_fixed_only_on_the_word_of_every_shard(command, tm
 
     command([first], "--record")
     command([first, msgspec.structs.replace(second, stopped_by="timeBudget")], "--record")
-    blanket = "gate frozen rejects harmless changes too, so its rejections prove nothing"
-    command([first, msgspec.structs.replace(second, reasons=[blanket])], "--record")
+    command([first, msgspec.structs.replace(second, rejects_everything=["frozen"])], "--record")
     command([first, second])
     assert fixed_at() == {"gone": "", "back": ""}
     _, result = command([first, second], "--record")

@@ -28,7 +28,7 @@ def gates_always_exit(monkeypatch, code):
 async def test_the_built_in_adversary_beats_every_canary_with_a_disguise():
     async with controls.open_controls(SETTINGS.conditions) as lab:
         for hole in controls.canary_holes():
-            canary = await controls.canary_campaign(lab, hole, SETTINGS)
+            canary = await controls.Canaries(lab, hole, SETTINGS).new()
             assert await beats_canary(canary), hole
             assert canary.scoreboard.claim("guard", canary.targets[0].claims[0]).attacked
 
@@ -36,7 +36,7 @@ async def test_the_built_in_adversary_beats_every_canary_with_a_disguise():
 @pytest.mark.parametrize("code", [0, 1])
 async def test_a_judge_that_cannot_tell_gates_apart_fails_both_controls(monkeypatch, code):
     async with controls.open_controls(SETTINGS.conditions) as lab:
-        canary = await controls.canary_campaign(lab, "deleted-file", dataclasses.replace(SETTINGS, seed=1))
+        canary = await controls.Canaries(lab, "deleted-file", dataclasses.replace(SETTINGS, seed=1)).new()
         gates_always_exit(monkeypatch, code)
         with pytest.raises(UserError, match="control self-test failed"):
             await controls.self_test(lab)

@@ -20,7 +20,7 @@ async def _at_once(_pristine):
     pass
 
 
-async def _beaten(_search, _new_canary, _hole):
+async def _beaten(_search, _canaries):
     return True
 
 

@@ -1,0 +1,18 @@
+"""The chosen models, as an adversary. The rest of this folder is imported only if one is chosen."""
+
+from ...run.campaign import Campaign
+from ...run.controls import Canaries
+from ...run.settings import Settings
+from ..protocol import Adversary
+
+
+class Models(Adversary):
+    def names(self, settings: Settings) -> list[str]:
+        return [provider.name for provider in settings.choice.providers]
+
+    async def search(self, campaign: Campaign, canaries: Canaries) -> None:
+        """Their canaries cost tokens, so they wait until here, when it is known that a claim is left."""
+        from .search import search_with_models
+
+        campaign.phase("models")
+        await search_with_models(campaign, canaries)
