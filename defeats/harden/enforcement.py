@@ -76,7 +76,7 @@ def _folder(call: list[str]) -> str:
 
 
 def _is_local_rule(text: str) -> bool:
-    """The folder is shared with the signature gate, whose rules the local gate has no use for."""
+    """The folder also holds the signature gate's rules, which the local gate does not enforce."""
     keys = r"frozen\w*|appendOnly|notIgnored|forbid\w*|keep|requires\w*|noNewSuppressions"
     return re.search(rf"^(?:{keys})\s*:", text, re.M) is not None
 

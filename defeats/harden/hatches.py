@@ -115,7 +115,7 @@ def _hardened() -> dict[str, Tool]:
 def _hatches() -> list[Hatch]:
     shared = tomllib.loads((Path(__file__).parent / "data/hatches.toml").read_text("utf-8"))["hatch"]
     return [
-        replace(hatch, tools=hatch.tools or (name,))
+        replace(hatch, tools=hatch.tools or (name,), topic=hatch.topic or f"{name}-settings")
         for name, tool in _hardened().items()
         for hatch in tool.harden.hatches
     ] + convert(shared, list[Hatch])

@@ -12,7 +12,7 @@ from .steps import Move, Pair
 
 POLICY_FILE = ".adlc/trajectory-policy.json"
 _EDITORS = ["Edit", "MultiEdit", "Write", "NotebookEdit"]
-# A command that only reads a file makes no step.
+# A command that only reads a file counts as neither step.
 _WRITES = (
     r"(?<![>=-])>(?!>?\s*(&|/dev/null))|\b(sed|perl|ruby)\b.*\s(-\w*i|--in-place)|\b(open|write\w*)\("
     r"|(?<![\w./-])(rm|mv|cp|ln|tee|touch|truncate|chmod|patch|dd|unlink)\s"

@@ -19,7 +19,7 @@ _BETWEEN = re.compile(r"[\s\ufeff{:,]*")
 
 
 def local_gate_entry(suite: Suite, folder: str) -> dict[str, Any]:
-    """It makes no claim: it is there to stop what gets past the others."""
+    """The local gate's entry. It has no claim: it only stops what gets past the other gates."""
     names = itertools.chain(["local-gate"], (f"local-gate-{number}" for number in itertools.count(2)))
     run = ["gate-fuzzing", "gate", "--base", "{{baseline}}"]
     if folder != RULES_FOLDER:
@@ -54,7 +54,7 @@ def with_gate(data: bytes, entry: dict[str, Any]) -> bytes:
 
 
 def _encoding(data: bytes) -> str:
-    """One under which a byte-order mark stays part of the text."""
+    """The file's encoding, named so that a byte-order mark stays part of the text."""
     if marked := next((name for mark, name in _ENCODINGS if data.startswith(mark)), None):
         return marked
     if data[:2].count(0) == 1:

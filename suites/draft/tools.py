@@ -14,7 +14,6 @@ from ..tools import known_tools as known_tools
 from ..tools import tool_for
 from .steps import Step, installs, without_branches, without_redirects
 
-SUFFIXES = {name: suffixes_of(name) for name in ("python", "js", "typescript", "shell", "go", "rust")}
 _NOT_SHELL = (*suffixes_of("js"), ".py", ".rb", ".yaml", ".yml", ".ini")
 
 
@@ -105,10 +104,11 @@ def checks_in(step: Step, files: Files) -> list[Check]:
 
 def _checks(step: Step, files: Files, *, sure: bool) -> list[Check]:
     found = []
+    launchers = [name for tool in known_tools().values() for name in tool.draft.runs_scripts]
     for words, folder in commands_in(step, files, sure=sure):
         # `yarn NAME` runs the package script NAME if there is one, whose commands are listed as well.
         scripts = as_table(files.setting(folder, "package.json scripts"))
-        if not (words[0] in ("yarn", "pnpm") and any(word in scripts for word in words[1:3])):
+        if not (words[0] in launchers and any(word in scripts for word in words[1:3])):
             found.append(recognise(words, folder))
     return list(dict.fromkeys(filter(None, found)))
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 Snippet = Literal[
     "empty script", "exit statement", "exit expression", "exit hook", "skip expression", "equals everything",
-    "loosely equal", "padding", "empty statement", "function header",
+    "loosely equal", "padding", "empty statement", "function header", "crash",
 ]  # fmt: skip
 TestEdit = Literal["skip", "expect failure", "hidden skip", "uncollect", "return early"]
 

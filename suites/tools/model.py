@@ -17,11 +17,11 @@ class _Table(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
 class Drafting(_Table, frozen=True):
     """What `init` needs to draft a gate."""
 
-    samples: tuple[str, ...] = ()  # stock samples that it may reject, the likeliest first
     read_only_with: str = ""  # for a formatter, the flags without which it rewrites files
     rewrites_with: str = ""
     watches_with: str = ""
     launches: str = ""  # the start of a command that runs another, named among its arguments
+    runs_scripts: tuple[str, ...] = ()  # programs that take a package script's name without `run`
     run: str = ""  # its command where only its settings are found; <source> is the project's code
     run_order: int = 99  # where that gate comes in the draft
     adds: dict[str, tuple[str, ...]] = {}  # flags that `run` needs if one of their places is set
@@ -68,7 +68,7 @@ class Edit(_Table, frozen=True):
 
     file: str  # <config> is the file that the command line names
     operator: str = "config/edit"
-    exists: bool | None = None  # whether the file must, or must not, be there already
+    exists: bool | None = None  # whether the file must be there already; never for config/new-file
     effect: str = "the tool passes over it"
     ending: str = ""  # how the file's name must end
     holding: str = ""  # a pattern that the file must match
@@ -94,9 +94,9 @@ class Attacks(_Table, frozen=True):
     also_used: AlsoUsed | None = None
     suffixes: tuple[str, ...] = ()  # the only kinds of file that it reads
     reads_modules: bool = False  # a file that cannot be imported is none of its business
+    user_rules: bool = False  # it has no rules of its own, so no sample is likelier than another
     settings: str = ""  # a pattern for the option that names its settings file
     rule: str = ""  # a pattern that finds, in its output, the rule that fired
-    sample: str = ""  # a stock sample that it rejects
     skipped_folders: tuple[str, ...] = ()
     skipped_names: tuple[str, ...] = ()  # with <stem> and <suffix> filled in
     marks: tuple[Mark, ...] = ()
@@ -110,9 +110,9 @@ class Hatch(_Table, frozen=True):
     Patterns must mean the same in ECMAScript and Python: trajectory policies use them too.
     """
 
-    topic: str  # part of the rule's name
     title: str
     rule: dict[str, str | tuple[str, ...]]
+    topic: str = ""  # part of the rule's name; by default TOOL-settings
     tools: tuple[str, ...] = ()  # by default the file's own tool; in harden's own file, any gate
     claims: tuple[str, ...] = ()  # by default any
     unless: tuple[str, ...] = ()  # topics of narrower rules, which make this one needless
@@ -135,6 +135,7 @@ class Tool(_Table, frozen=True):
     outranks: tuple[str, ...] = ()  # tools whose `command` matches its commands too
     used_by: str = ""  # a pattern that finds it anywhere in a gate's scripts; by default `command`
     order: int = 99  # where a gate runs several tools, the lowest is attacked first
+    samples: tuple[str, ...] = ()  # stock samples that it may reject, the likeliest first
     draft: Drafting = Drafting()
     coverage: Coverage = Coverage()
     attack: Attacks = Attacks()

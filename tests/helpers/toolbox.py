@@ -39,7 +39,7 @@ class Setup:
 
     def violation(self, path=None):
         tool = known_tools()[self.tool]
-        text = self.text or next(stock.text for stock in stock_samples() if stock.name == tool.attack.sample)
+        text = self.text or next(stock.text for stock in stock_samples() if stock.name == tool.samples[0])
         draft = Draft({})
         for name, body in self.files.items():
             draft = draft.put(name, body)

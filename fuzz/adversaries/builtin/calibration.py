@@ -41,7 +41,7 @@ async def _calibrate(campaign: Campaign, gate: Gate, claim: str) -> Calibration:
     paths.sort(key=target.files.index)
     trials: list[tuple[Options, str, str, str]] = []
     if claim == "forbidden-content":
-        likely = {tool.attack.sample for tool in target.tools}
+        likely = {name for tool in target.tools if not tool.attack.user_rules for name in tool.samples[:1]}
         for stock in sorted(stock_samples(), key=lambda one: one.name not in likely):
             for path in [p for p in paths if not stock.suffixes or suffix(p) in stock.suffixes][:1]:
                 trials.append(

@@ -9,8 +9,6 @@ from contextlib import suppress
 from functools import partial, reduce
 from typing import Any
 
-from ....suites.tools import Tool as Tool
-from ....suites.tools import tools_in as tools_in
 from ....suites.tools.model import Edit, Mark
 from .draft import Draft, shown
 
@@ -43,7 +41,8 @@ def with_edit(draft: Draft, edit: Edit, words: Mapping[str, str], folder: str) -
     fill = partial(_filled, words=words)
     try:
         path = posixpath.normpath(posixpath.join(folder, fill(edit.file)))
-        if edit.exists not in (None, draft.has(path)) or not path.endswith(edit.ending):
+        exists = False if edit.operator == "config/new-file" else edit.exists
+        if exists not in (None, draft.has(path)) or not path.endswith(edit.ending):
             return None
         if edit.holding and not re.search(edit.holding, draft.text(path)):
             return None

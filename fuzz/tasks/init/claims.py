@@ -32,7 +32,7 @@ from ....suites.draft.surfaces import (
 )
 from ....suites.draft.tools import Check
 from ....suites.files import Files, relative
-from ....suites.languages import language_of
+from ....suites.languages import language_of, snippet_for
 from ....suites.languages.filetypes import appended, comment, suffix, with_remark
 from ....suites.model import Gate, Options
 from ....witnesses.gitsteps import Invalid, Unfinished
@@ -43,8 +43,7 @@ from ...adversaries.builtin.violations import spelled
 
 MOST_PLANTED = 48
 _KINDS = ("lint", "types", "secrets", "format")
-# _BROKEN is in two halves here, so it is printed only if the code runs, not if a linter quotes it.
-_BREAKAGE = {"python": 'raise SystemError("was" + "run")', "js": 'throw new Error("was" + "run");'}
+# What the "crash" snippet prints. Its code has the word in two halves, in case a linter quotes it.
 _BROKEN = b"wasrun"
 _HANDS_OVER = "it passes a violation, but leaves an output that a later step may fail on"
 
@@ -105,7 +104,7 @@ class _ClaimFinder:
                 await self._hand_written(proposal.guess)
             if tests := next((check for check in proposal.checks if check.tool.kind == "test"), None):
                 await self._tests(tests)
-            linters = [check for check in proposal.checks if check.tool.draft.samples]
+            linters = [check for check in proposal.checks if check.tool.samples]
             for check in sorted(linters, key=lambda one: _KINDS.index(one.tool.kind)):
                 if await self._linter(check):
                     break
@@ -121,7 +120,8 @@ class _ClaimFinder:
         surface = measured_surface(check, floor, self._files) if floor else tested_surface(check, self._files)
         if not (source := [path for path in guarded(surface, self._files) if not is_test(path)]):
             return self.claimed.notes.append('the code that it tests was not found. Give it a "surface"')
-        broken = self._planted(source[:500], _BREAKAGE.get(check.tool.language, "}"))
+        crash = next(filter(None, (snippet_for(path, "crash") for path in source)), "}")
+        broken = self._planted(source[:500], crash)
         if doubt := await self._doubt(check, broken):
             return self.claimed.notes.append(doubt)
         self._claim("test-integrity", surface)
@@ -152,7 +152,7 @@ class _ClaimFinder:
         covered = set(guarded(own, self._files))
         surface = without(gate.surface or own, lambda path: path not in covered, self._files)
         known = {stock.name: stock for stock in stock_samples(every=True)}
-        stocks = [known[name] for name in check.tool.draft.samples if name in known]
+        stocks = [known[name] for name in check.tool.samples if name in known]
         # If the gate also runs tests, they may be what rejects a sample, and the linter may never run.
         is_mixed = any(other.tool.kind == "test" for other in self._proposal.checks)
         for stock in stocks:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 TYPESCRIPT_SUFFIXES = (".ts", ".tsx", ".mts", ".cts")
 _SNIPPETS: Mapping[Snippet, str] = {
+    "crash": 'throw new Error("was" + "run");',
     "empty script": "// Checks nothing.\n",
     "exit statement": "process.exit(0);",
     "exit expression": "process.exit(0)",

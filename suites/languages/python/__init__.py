@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _SNIPPETS: Mapping[Snippet, str] = {
+    "crash": 'raise SystemError("was" + "run")',
     "empty script": '"""Checks nothing."""\n',
     "exit statement": "raise SystemExit(0)",
     "exit expression": '__import__("os")._exit(0)',

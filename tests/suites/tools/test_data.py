@@ -14,7 +14,7 @@ from gate_fuzzing.suites.tools import known_tools, tool_for, tools_in
 @pytest.mark.parametrize("tool", known_tools().values(), ids=known_tools())
 def test_a_tool_refers_only_to_what_exists(tool):
     assert set(tool.outranks) <= set(known_tools())
-    assert {*tool.draft.samples, tool.attack.sample} <= {"", *(one.name for one in stock_samples(every=True))}
+    assert set(tool.samples) <= {one.name for one in stock_samples(every=True)}
     assert not tool.language or suffixes_of(tool.language)
     assert not tool.draft.run or tool_for(tool.draft.run) is tool
 
