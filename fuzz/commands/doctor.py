@@ -4,15 +4,16 @@ import json
 import sys
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from shlex import join
 
 import click
+import msgspec
 
+from ..reports.terminal import Screen
+from ..run.interrupts import run_interruptibly
+from ..safetext import print_json
+from ..tasks.doctor import Check, Doctor
 from .options import json_option, suite_option
-
-if TYPE_CHECKING:
-    from ..reports.terminal import Screen
-    from ..tasks.doctor import Check
 
 _STYLES = {"ok": "green", "warn": "doubt", "fail": "bad", "skip": "dim"}
 
@@ -25,28 +26,18 @@ def command(suite: Path | None, as_json: bool) -> int:
 
     It names the cure for each problem, and calls no provider. Exits 1 if a run could not work.
     """
-    import msgspec
-
-    from ..reports.terminal import Screen
-    from ..run.interrupts import run_interruptibly
-    from ..tasks.doctor import Doctor
-
     screen = Screen(sys.stdout)
     doctor = Doctor() if as_json else Doctor(partial(_show, screen))
     run_interruptibly(partial(doctor.examine, Path.cwd(), suite))
     failed = list(dict.fromkeys(check.name for check in doctor.checks if check.status == "fail"))
     code = int(bool(failed))
     if as_json:
-        from ..safetext import print_json
-
         checks = msgspec.to_builtins(doctor.checks)
         document = json.dumps({"version": 1, "ok": not failed, "exitCode": code, "checks": checks}, indent=2)
         print_json(document.encode())
         return code
     screen.line()
     if not failed:
-        from shlex import join
-
         run = join(["gate-fuzzing", *(["--suite", str(suite)] if suite else [])])
         screen.wrapped(("Ready. ", "good"), text=f"Run `{run}`.")
     else:
@@ -55,7 +46,7 @@ def command(suite: Path | None, as_json: bool) -> int:
     return code
 
 
-def _show(screen: "Screen", check: "Check") -> None:
+def _show(screen: Screen, check: Check) -> None:
     lead = (f"{check.status:<6}", _STYLES[check.status]), (f"{check.name:<12}", "bold")
     screen.wrapped(*lead, text=check.detail)
     for line in check.output.splitlines()[-20:]:

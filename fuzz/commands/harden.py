@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from .options import Command, json_option, judging_options, suite_option, take_conditions
+from .options import Command, flag, json_option, judging_options, suite_option, take_conditions
 
 
 @click.command(cls=Command)
 @click.argument("ids", nargs=-1, metavar="[ID]...")
-@click.option("--write", is_flag=True, help="Save the rules, and add the local gate to the suite.")
+@flag("--write", "Save the rules, and add the local gate to the suite.")
 @suite_option
 @json_option
 @judging_options

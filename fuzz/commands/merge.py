@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import replace
 
+from ...defeats.artifact import Defeat
+from ...sandbox.repository import Repository
 from ...suites.errors import UserError
+from ...witnesses.outcome import printable
+from ..reports.files import parse_requests
+from ..reports.saved import load_result
+from ..results.merge import Part, merge, proves_fixes, strictest_policy
+from ..results.result import Result
+from ..run.recorded import Records
 from ..tasks.search import present
-from .options import json_option, report_option
-
-if TYPE_CHECKING:
-    from ..results.merge import Part
-    from ..results.result import Result
+from .options import fail_on_option, flag, json_option, report_option
 
 
 @click.command(context_settings={"max_content_width": 110})
@@ -25,12 +29,10 @@ if TYPE_CHECKING:
 )
 @json_option
 @report_option
-@click.option("--record", is_flag=True, help="Save the merged defeats under .adlc/, and mark those fixed.")
-@click.option(
-    "--fail-on", type=click.Choice(["any", "new"]), help="With new, a recorded defeat does not fail the run."
-)
-@click.option("--strict-budget", is_flag=True, help="Exit 1 if the merged run is inconclusive.")
-@click.option("--fail-on-behavioral", is_flag=True, help="Exit 2 for behavioral defeats too.")
+@flag("--record", "Save the merged defeats under .adlc/, and mark those fixed.")
+@fail_on_option()
+@flag("--strict-budget", "Exit 1 if the merged run is inconclusive.")
+@flag("--fail-on-behavioral", "Exit 2 for behavioral defeats too.")
 def command(
     files: Sequence[Path],
     as_json: bool,
@@ -45,9 +47,6 @@ def command(
     It is clean only if all N shards are here, finished, and from the same baseline, suite and flags.
     A flag that is not given takes the value that the shards ran with.
     """
-    from ..reports.files import parse_requests
-    from ..results.merge import merge, strictest_policy
-
     requests = parse_requests(reports, as_json=as_json, inputs=files)
     parts, unreadable = _read(files)
     policy = strictest_policy([part.result for part in parts])
@@ -60,12 +59,8 @@ def command(
     return present(result, requests, as_json=as_json)
 
 
-def _read(files: Sequence[Path]) -> "tuple[list[Part], list[str]]":
+def _read(files: Sequence[Path]) -> tuple[list[Part], list[str]]:
     """A bad file makes the merge inconclusive. An error would hide what the other shards found."""
-    from ...witnesses.outcome import printable
-    from ..reports.saved import load_result
-    from ..results.merge import Part
-
     parts, unreadable = [], []
     for path in files:
         try:
@@ -77,14 +72,7 @@ def _read(files: Sequence[Path]) -> "tuple[list[Part], list[str]]":
     return parts, [f"a shard's result cannot be used. {line}" for line in unreadable]
 
 
-def _record(result: "Result") -> None:
-    import msgspec
-
-    from ...defeats.artifact import Defeat
-    from ...sandbox.repository import Repository
-    from ..results.merge import proves_fixes
-    from ..run.recorded import Records
-
+def _record(result: Result) -> None:
     repository = Repository.discover(Path.cwd())
     records = Records(repository.root, result, write=True)
     if not repository.text(
@@ -103,4 +91,4 @@ def _record(result: "Result") -> None:
     for row in result.replayed:
         defeat = records.open.get(row.id)
         if defeat and row.status == "fixed" and (defeat.origin != "builtin" or swept):
-            records.save(msgspec.structs.replace(defeat, fixed_at=result.baseline))
+            records.save(replace(defeat, fixed_at=result.baseline))

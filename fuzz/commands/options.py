@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,62 +12,64 @@ from ...witnesses.conditions import DEFAULT_COMMANDS, Conditions, available_core
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-suite_option = click.option(
-    "--suite",
-    type=click.Path(path_type=Path),
-    metavar="PATH",
-    help="The gate suite.  [default: .adlc/gate-suite.json]",
-)
+
+def flag(name: str, text: str) -> Callable[[F], F]:
+    return click.option(name, is_flag=True, help=text)
+
+
+def value(names: str, metavar: str | None, text: str, **more: Any) -> Callable[[F], F]:
+    return click.option(*names.split(), metavar=metavar, help=text, **{"show_default": True, **more})
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+PATH = click.Path(path_type=Path)
+suite_option = value("--suite", "PATH", "The gate suite.  [default: .adlc/gate-suite.json]", type=PATH)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-report_option = click.option(
-    "--report",
-    "reports",
+report_option = value(
+    "--report reports",
+    "FORMAT=PATH",
+    "Write html, markdown, sarif, junit or json. Repeatable. A PATH of - is standard output.",
     multiple=True,
-    metavar="FORMAT=PATH",
-    help="Write html, markdown, sarif, junit or json. Repeatable. A PATH of - is standard output.",
 )
-
-
-def judging_options(command: F) -> F:
-    """The flags that `take_conditions` reads."""
-    options = (
-        click.option(
-            "--witness-trials",
-            type=click.IntRange(1, 1000),
-            default=3,
-            metavar="N",
-            show_default=True,
-            help="Unanimous witness runs on each side.",
-        ),
-        click.option(
-            "--allow-cmd",
-            multiple=True,
-            metavar="NAME",
-            help=f"A program that setup steps may start, beside {', '.join(DEFAULT_COMMANDS)}. Repeatable.",
-        ),
-        click.option(
-            "--jobs",
-            type=click.IntRange(1, 1024),
-            metavar="N",
-            help="Candidates judged at once.  [default: cores]",
-        ),
-        click.option(
-            "--workspace",
-            type=click.Choice(["auto", "overlay", "clone"]),
-            default="auto",
-            show_default=True,
-            help="What a candidate's tree is made of.",
-        ),
-        click.option("--unsafe-no-sandbox", is_flag=True, help="No OS sandbox. ONLY inside a disposable VM."),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+fail_on_option = partial(
+    value,
+    "--fail-on",
+    None,
+    "With new, a recorded defeat does not fail the run.",
+    type=click.Choice(["any", "new"]),
+)
+judging_options = together(
+    value(
+        "--witness-trials",
+        "N",
+        "Unanimous witness runs on each side.",
+        type=click.IntRange(1, 1000),
+        default=3,
+    ),
+    value(
+        "--allow-cmd",
+        "NAME",
+        f"A program that setup steps may start, beside {', '.join(DEFAULT_COMMANDS)}. Repeatable.",
+        multiple=True,
+    ),
+    value("--jobs", "N", "Candidates judged at once.  [default: cores]", type=click.IntRange(1, 1024)),
+    value(
+        "--workspace",
+        None,
+        "What a candidate's tree is made of.",
+        type=click.Choice(["auto", "overlay", "clone"]),
+        default="auto",
+    ),
+    flag("--unsafe-no-sandbox", "No OS sandbox. ONLY inside a disposable VM."),
+)
 
 
 def take_conditions(flags: dict[str, Any]) -> Conditions:
-    """Remove the judging flags from `flags`, and return them as conditions."""
-    allowed = [name for value in flags.pop("allow_cmd") for name in re.split(r"[,\s]+", value) if name]
+    """Remove the `judging_options` from `flags`, and return them as conditions."""
+    allowed = [name for given in flags.pop("allow_cmd") for name in re.split(r"[,\s]+", given) if name]
     return Conditions(
         trials=flags.pop("witness_trials"),
         commands=tuple(dict.fromkeys([*DEFAULT_COMMANDS, *allowed])),

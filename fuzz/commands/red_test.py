@@ -13,16 +13,14 @@ from ...suites.claims import FREEZE_INTEGRITY
 from ...suites.errors import UserError
 from ...witnesses.project import Project
 from ..safetext import for_terminal, print_json
-from .options import json_option, suite_option
+from .options import PATH, json_option, suite_option, value
 
 _MARK = "A RED test from gate-fuzzing."
 
 
 @click.command()
 @click.argument("name", metavar="ID")
-@click.option(
-    "--to", "folder", required=True, type=click.Path(path_type=Path), metavar="DIR", help="Where to write it."
-)
+@value("--to folder", "DIR", "Where to write it.", required=True, type=PATH)
 @click.option("--runner", type=click.Choice(RUNNERS), help="[default: pytest; node in a JavaScript project]")
 @suite_option
 @json_option

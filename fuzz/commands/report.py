@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from .options import json_option, report_option
+from .options import PATH, json_option, report_option
 
 
 @click.command()
-@click.argument("path", type=click.Path(path_type=Path), metavar="RESULT.json")
+@click.argument("path", type=PATH, metavar="RESULT.json")
 @report_option
 @json_option
 def command(path: Path, reports: tuple[str, ...], as_json: bool) -> int:

@@ -11,7 +11,20 @@ import click
 from ...suites.errors import UserError
 from ..tasks.search import fuzz
 from . import COMMANDS
-from .options import Command, F, json_option, judging_options, report_option, suite_option, take_conditions
+from .options import (
+    PATH,
+    Command,
+    F,
+    fail_on_option,
+    flag,
+    json_option,
+    judging_options,
+    report_option,
+    suite_option,
+    take_conditions,
+    together,
+    value,
+)
 
 if TYPE_CHECKING:
     from ..run.settings import Settings
@@ -41,73 +54,49 @@ def _shard(_context: click.Context, _option: click.Parameter, text: str) -> tupl
 
 
 def _count(name: str, default: int, text: str) -> Callable[[F], F]:
-    return _value(name, "N", text, type=click.IntRange(min=1), default=default)
+    return value(name, "N", text, type=click.IntRange(min=1), default=default)
 
 
-def _flag(name: str, text: str) -> Callable[[F], F]:
-    return click.option(name, is_flag=True, help=text)
-
-
-def _value(name: str, metavar: str, text: str, **more: Any) -> Callable[[F], F]:
-    return click.option(name, metavar=metavar, help=text, show_default="default" in more, **more)
-
-
-def search_options(command: F) -> F:
-    """The flags that `settings_from` and `present` read."""
-    options: tuple[Callable[[F], F], ...] = (
-        click.option(
-            "--gate", "gates", multiple=True, metavar="NAME", help="Attack only this gate. Repeatable."
-        ),
-        _flag("--record", "Save defeats under .adlc/."),
-        json_option,
-        report_option,
-        click.option(
-            "--fail-on",
-            type=click.Choice(["any", "new"]),
-            default="any",
-            show_default=True,
-            help="With new, a recorded defeat does not fail the run.",
-        ),
-        _flag("--strict-budget", "Exit 1 if the run is inconclusive."),
-        _value("--time-budget", "TIME", "Stop after this long: 90s, 20m, 2h.", callback=_seconds),
-        _flag("--resume", "Go on from an interrupted run."),
-        click.option("--seed", type=int, help="Fixes the built-in candidates and the canary."),
-        click.option(
-            "--candidates",
-            type=click.Path(path_type=Path),
-            metavar="FILE",
-            help="Judge these (JSON, JSON Lines or a model's reply), with no search.",
-        ),
-        _flag("--no-builtin", "Skip the built-in sweep."),
-        judging_options,
-        click.option(
-            "--shard", callback=_shard, default="1/1", metavar="K/N", help="Do one share of the work."
-        ),
-        _value("--scheduler", "ADDRESS", "Judge on a Dask cluster."),
-        _value("--provider", "NAME", "anthropic, openai, gemini, agy, or builtin for no model."),
-        _value("--providers", "A,B,C", "One call a round to each of these; --n is ignored."),
-        _value("--tier", "cheap|mid", "The models' tier.", default="mid"),
-        _count("--n", 6, "Model calls in a round."),
-        _count("--max-rounds", 10, "The most model rounds."),
-        _count("--dry-rounds", 3, "Stop after this many rounds in a row find nothing."),
-        _count("--token-budget", 200_000, "A ceiling on tokens."),
-        _count("--canary-budget", 2, "Rounds in which a model must beat the canary."),
-        click.option(
-            "--max-fail-rate",
-            type=click.FloatRange(0, 1),
-            default=0.5,
-            show_default=True,
-            metavar="RATE",
-            help="A round in which more calls than this fail is inconclusive.",
-        ),
-        _flag("--behavioral-witness", "Where no contract decides, let a second model approve a witness."),
-        _flag("--fail-on-behavioral", "Exit 2 for such defeats too."),
-        _flag("--triage", "Have a cheap model guess each defeat's cause."),
-        _flag("--prompt-only", "Print the first round's prompts and stop. Needs no key."),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+search_options = together(
+    value("--gate gates", "NAME", "Attack only this gate. Repeatable.", multiple=True),
+    flag("--record", "Save defeats under .adlc/."),
+    json_option,
+    report_option,
+    fail_on_option(default="any"),
+    flag("--strict-budget", "Exit 1 if the run is inconclusive."),
+    value("--time-budget", "TIME", "Stop after this long: 90s, 20m, 2h.", callback=_seconds),
+    flag("--resume", "Go on from an interrupted run."),
+    value("--seed", None, "Fixes the built-in candidates and the canary.", type=int),
+    value(
+        "--candidates",
+        "FILE",
+        "Judge these (JSON, JSON Lines or a model's reply), with no search.",
+        type=PATH,
+    ),
+    flag("--no-builtin", "Skip the built-in sweep."),
+    judging_options,
+    value("--shard", "K/N", "Do one share of the work.", callback=_shard, default="1/1", show_default=False),
+    value("--scheduler", "ADDRESS", "Judge on a Dask cluster."),
+    value("--provider", "NAME", "anthropic, openai, gemini, agy, or builtin for no model."),
+    value("--providers", "A,B,C", "One call a round to each of these; --n is ignored."),
+    value("--tier", "cheap|mid", "The models' tier.", default="mid"),
+    _count("--n", 6, "Model calls in a round."),
+    _count("--max-rounds", 10, "The most model rounds."),
+    _count("--dry-rounds", 3, "Stop after this many rounds in a row find nothing."),
+    _count("--token-budget", 200_000, "A ceiling on tokens."),
+    _count("--canary-budget", 2, "Rounds in which a model must beat the canary."),
+    value(
+        "--max-fail-rate",
+        "RATE",
+        "A round in which more calls than this fail is inconclusive.",
+        type=click.FloatRange(0, 1),
+        default=0.5,
+    ),
+    flag("--behavioral-witness", "Where no contract decides, let a second model approve a witness."),
+    flag("--fail-on-behavioral", "Exit 2 for such defeats too."),
+    flag("--triage", "Have a cheap model guess each defeat's cause."),
+    flag("--prompt-only", "Print the first round's prompts and stop. Needs no key."),
+)
 
 
 @click.command(cls=Command, epilog=_EPILOG, context_settings={"max_content_width": 110})

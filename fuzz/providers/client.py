@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Self
 
-import msgspec
 import tenacity
 import trio
+from msgspec.structs import replace
 
 from .backends import Backend, load_backend
 from .catalog import Tier
@@ -122,7 +122,7 @@ class ModelClient:
         """
         state = self._state(provider)
         cleaned = {part: state.clean(getattr(request, part)) for part in ("system", "prefix", "text")}
-        call = _Call(state, msgspec.structs.replace(request, **cleaned))
+        call = _Call(state, replace(request, **cleaned))
         epoch = state.health.epoch(request.tier)
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception(lambda e: isinstance(e, Failure) and e.kind == "transient"),
@@ -221,9 +221,7 @@ def _check_alive(call: _Call) -> None:
 async def _send(call: _Call, backend: Backend, output_cap: int) -> Answer:
     deadline = call.state.provider.deadline
     with trio.move_on_after(deadline):
-        return await backend.send(
-            call.model, msgspec.structs.replace(call.request, max_output_tokens=output_cap)
-        )
+        return await backend.send(call.model, replace(call.request, max_output_tokens=output_cap))
     # Not retried: it would most likely take as long again, and be billed again.
     message = f"no reply within {deadline:g} s. Raise ADLC_MODEL_TIMEOUT to wait longer"
     raise Failure("call", message, maybe_billed=True)

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import msgspec
 import trio
+from msgspec.structs import replace
 
 from ...defeats.artifact import Defeat, defeat_of
 from ...defeats.shrink import shrink
@@ -109,7 +110,7 @@ class Campaign:
             if judgement.outcome is Outcome.DEFEAT:
                 self.report(defeat_of(self.lab, judgement, dead=dead))
             elif not judgement.unresolved:
-                judgement = msgspec.structs.replace(reconcile(first, judgement), unresolved=True)
+                judgement = replace(reconcile(first, judgement), unresolved=True)
                 self.scoreboard.unresolved(judgement)
         self.scoreboard.count(judgement)
         return judgement
@@ -122,16 +123,16 @@ class Campaign:
         self.scoreboard.defeated(defeat.target, defeat.claim_kind, defeat.strategy)
         if self.has_found(defeat.id):
             return
-        fields = msgspec.structs.asdict(msgspec.structs.replace(defeat, red_test_scaffold=""))
+        fields = msgspec.structs.asdict(replace(defeat, red_test_scaffold=""))
         finding = Finding(**fields, status="still-open" if defeat.id in self.known else "new")
         reason = next((entry.reason for entry in self.lab.suite.accept if accepts(entry, finding)), "")
-        self.result.defeats.append(msgspec.structs.replace(finding, accepted=reason))
+        self.result.defeats.append(replace(finding, accepted=reason))
         self.on_defeat(defeat)
 
 
 def _saved(judgement: Judgement, candidate: Candidate) -> dict[str, object]:
     """Of the candidate, only what judging may have changed is kept."""
-    data: dict[str, object] = msgspec.to_builtins(msgspec.structs.replace(judgement, candidate=_BLANK))
+    data: dict[str, object] = msgspec.to_builtins(replace(judgement, candidate=_BLANK))
     judged = judgement.candidate
     data["diff"] = None if judged.diff == candidate.diff else judged.diff
     data["approval"] = msgspec.to_builtins(judged.approval)
