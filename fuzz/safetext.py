@@ -7,7 +7,7 @@ import sys
 # Controls other than LF and tab, bidirectional overrides, and bytes that were not UTF-8.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # GitHub's runner obeys `::name` at the start of a line, and `##[name]` anywhere in one.
-_WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*:):|(##)(?=\w*\[)", re.M)
+WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*:):|(##)(?=\w*\[)", re.M)
 _RAW_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]|(?<=#)#(?=\\w*\\[)")
 
 
@@ -18,7 +18,7 @@ def visible(text: str) -> str:
 
 def for_terminal(text: str) -> str:
     """`text` with no terminal escape and no CI workflow command left in it."""
-    return _WORKFLOW_COMMAND.sub(lambda m: f"{m[1]} :" if m[1] else "## ", visible(text))
+    return WORKFLOW_COMMAND.sub(lambda m: f"{m[1]} :" if m[1] else "## ", visible(text))
 
 
 def one_line(text: str) -> str:

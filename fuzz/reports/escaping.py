@@ -1,16 +1,15 @@
-"""Keeping untrusted text as text: in Markdown, in HTML and XML, and in JSON that reaches a CI log."""
+"""Keeping untrusted text as text in Markdown, HTML and XML."""
 
 import html
 import re
 
-from ..safetext import visible
+from ..safetext import WORKFLOW_COMMAND, visible
 from .words import split_code
 
 # An underscore inside a word has no effect, nor has a sign that does not start the line.
 _PUNCTUATION = re.compile(r"[\\`*{}\[\]<>#!|~&]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
 # GitHub makes links, mentions, emoji and maths of these after parsing, so a backslash does not stop it.
 _LIVE = re.compile(r"[@$]|://|www\.|#\d|GH-\d|:[\w+-]+:|(?:mailto|xmpp):", re.I)
-_WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*:):|(#)#(?=\w*\[)", re.M)
 
 
 def markdown(text: str) -> str:
@@ -56,7 +55,7 @@ def xml_characters(text: str) -> str:
 
 def inert_markup(document: str) -> str:
     """The same HTML or XML, which a CI runner will not obey if it is printed."""
-    return _WORKFLOW_COMMAND.sub(lambda found: f"{found[1]}&#58;" if found[1] else "#&#35;", document)
+    return WORKFLOW_COMMAND.sub(lambda found: f"{found[1]}&#58;" if found[1] else "#&#35;", document)
 
 
 def _backslashed(text: str) -> str:

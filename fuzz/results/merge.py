@@ -22,6 +22,7 @@ _STOPS = ("exhausted", "candidates", "dry", "maxRounds", "budget", "providers", 
 _CLAIM_STATES = ("untested", "held", "defeated")
 _REPLAY_STATES = ("fixed", "stale", "inconclusive", "still-open")
 _REFUSED = (Outcome.INVALID, Outcome.WRONG_CLAIM)
+_COPIED = "mode adversaries baseline suite_file suite_digest stage checkout seed plan".split()
 _MOST_NAMED = 20
 
 
@@ -132,17 +133,8 @@ def _faults(parts: Sequence[Part], ours: Sequence[Part]) -> Iterable[str]:
 
 def _totals(shards: Sequence[Result]) -> Result:
     """The fields that are copied, added or joined."""
-    first = shards[0]
     merged = Result(
-        mode=first.mode,
-        adversaries=list(first.adversaries),
-        baseline=first.baseline,
-        suite_file=first.suite_file,
-        suite_digest=first.suite_digest,
-        stage=first.stage,
-        checkout=first.checkout,
-        seed=first.seed,
-        plan=first.plan,
+        **{name: getattr(shards[0], name) for name in _COPIED},
         sandbox=", ".join(sorted({one.sandbox for one in shards} - {""})),
         workspace=", ".join(sorted({one.workspace for one in shards} - {""})),
         seconds=max(one.seconds for one in shards),

@@ -9,13 +9,13 @@ PLAIN_PATH = "/usr/local/bin:/usr/bin:/bin"
 # The signal comes where a run would start: the repository exists, and no event loop listens.
 SIGNALLED = """
 import runpy, signal
-from gate_fuzzing.fuzz.commands import demo_loop
+from gate_fuzzing.fuzz.tasks import demo
 
 def search(project, *_):
     print(project.root.exists())
     signal.raise_signal(signal.SIGTERM)
 
-demo_loop.search = search
+demo.search = search
 runpy.run_module("gate_fuzzing", run_name="__main__")
 """
 
