@@ -28,23 +28,21 @@ _CONTENT_WORDS = {
 }
 _MEASURE_WORDS = {"date", "time", "day", "amount", "price", "count", "limit", "offset", "duration", "timeout"}
 _CHOICE_WORDS = {"status", "state", "type", "mode", "form", "format", "priority", "label", "labels"}
+# The patterns for commands are not compiled here, since most hook calls do not need them.
 # A here-document, as agents write commit messages. Its delimiter is quoted, so nothing in it is run.
 _QUOTED_DOCUMENT = r"""\"\$\(cat <<'(?P<tag>\w+)'\n(?:(?!(?P=tag)\n)[^\n]*+\n)*+(?P=tag)\n\s*\)\""""
 _INERT = rf"""{_QUOTED_DOCUMENT}|'[^']*+'|"(?:[^"\\$`]|\\.|\$(?!\())*+"|\\.|2>&1|2?>\s*/dev/null"""
-_SHELL_TOKEN = re.compile(
-    rf"""(?P<inert>{_INERT})|(?P<end>&&|\|\||[;\n])|(?P<word>[^\W\d]+|(?!\$')[^'"&`<>()#])|.""", re.S
-)
-_LOCAL = re.compile(
+_SHELL_TOKEN = rf"""(?s)(?P<inert>{_INERT})|(?P<end>&&|\|\||[;\n])|(?P<word>[^\W\d]+|(?!\$')[^'"&`<>()#])|."""
+_LOCAL = (
     r"\s*(?:cd|ls|cp|mv|rg|[ef]?grep|sed|head|tail|sort|uniq|wc|"
     r"git\s+(?:add|commit|tag|log|shortlog|show|diff|grep|blame|status))(?:\s|\Z)"
 )
 _POSTS = re.compile(r"\s*gh\s+(?:pr|issue)\s+(?:create|edit|comment)\s")
 # In code, `logger.info` and `socket.io` are hosts only if something there could connect to one.
 _BARE_NAME = re.compile(r"(?!www\.)[\w.-]*[a-z]", re.I)
-_CONNECTS = re.compile(
-    r"\b(?:curl|wget|ssh|scp|sftp|ftp|rsync|nc|ncat|netcat|socat|telnet|ping|dig|nslookup|host|open|tcp|udp)\b"
-    r"|http|connect|fetch|request|smtp|url|registry|proxy|server|login",
-    re.I,
+_CONNECTS = (
+    r"(?i)\b(?:curl|wget|ssh|scp|sftp|ftp|rsync|nc|ncat|netcat|socat|telnet|ping|dig|nslookup|host|open|tcp|udp)\b"
+    r"|http|connect|fetch|request|smtp|url|registry|proxy|server|login"
 )
 _WRITES = ("POST", "PUT", "PATCH", "DELETE")
 _MAX_NAME = 200
@@ -91,7 +89,7 @@ def _in_argument(name: str, value: str, actions: frozenset[str]) -> list[Target]
     if words[-1] in ("command", "cmd"):
         value, posted = _split_command(value)
     links = _links(value)
-    if words[-1] in _CODE_WORDS and len(value.split()) > 1 and not _CONNECTS.search(_LINK.sub("", value)):
+    if words[-1] in _CODE_WORDS and len(value.split()) > 1 and not re.search(_CONNECTS, _LINK.sub("", value)):
         links = [link for link in links if not _BARE_NAME.fullmatch(link)]
     if words[-1] in _LINK_WORDS and len(value.split()) == 1:
         links = [value]
@@ -124,7 +122,7 @@ def _split_command(command: str) -> tuple[str, str]:
     """
     reaching, posted = [], []
     start, outline = 0, ""  # the statement so far, with its quoted text left out
-    for token in _SHELL_TOKEN.finditer(command + "\n"):
+    for token in re.finditer(_SHELL_TOKEN, command + "\n"):
         if token.lastgroup is None:
             break
         if token.lastgroup != "end":
@@ -133,7 +131,7 @@ def _split_command(command: str) -> tuple[str, str]:
         statement = command[start : token.end()]
         if _POSTS.match(outline) and "|" not in outline:
             posted.append(statement)
-        elif not all(map(_LOCAL.match, outline.split("|"))):
+        elif not all(re.match(_LOCAL, part) for part in outline.split("|")):
             reaching.append(statement)
         start, outline = token.end(), ""
     return "".join(reaching) + command[start:], "".join(posted)

@@ -7,7 +7,7 @@ from .interface import Format
 from .reader import RESULT_KEYS, TRUSTED_ROLES, Reader, first, refuse_unread_calls
 
 # Blocks that were saved with `str()` or `json.dumps()`, and calls in a chat template's own markup.
-_AS_TEXT = re.compile(r"""(?s)\A\[?(?:\w+Block\(|\{).*\btype['"]?[=:] ?['"]tool_(?:use|result)|<tool_call>""")
+_AS_TEXT = r"""(?s)\A\[?(?:\w+Block\(|\{).*\btype['"]?[=:] ?['"]tool_(?:use|result)|<tool_call>"""
 
 
 def _read_item(reader: Reader, item: dict[str, Any]) -> bool:
@@ -36,7 +36,9 @@ def read_message(
     for block in content if isinstance(content, list) else [content]:
         if isinstance(block, dict) and block.get("type") not in ("text", "input_text", "output_text"):
             reader.read_block(block)
-        elif isinstance(block, list) or (not logged and isinstance(block, str) and _AS_TEXT.search(block)):
+        elif isinstance(block, list) or (
+            not logged and isinstance(block, str) and re.search(_AS_TEXT, block)
+        ):
             raise ValueError("a message's blocks were saved as text, or nested. Save each as an object")
         elif role in TRUSTED_ROLES and not by_model:
             reader.said(block)

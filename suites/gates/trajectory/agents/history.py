@@ -36,7 +36,7 @@ class LiveHistory:
 
     def __call__(self, values: Sequence[str]) -> list[Event]:
         """All that the user said, and each output that may hold one of `values`, with its call."""
-        reader = Reader(formats())
+        reader = Reader(formats)
         try:
             for line in self._select([pieces(value) for value in values]):
                 reader.read(json.loads(line))

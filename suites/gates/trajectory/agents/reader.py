@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -28,7 +28,7 @@ _ARGUMENT_KEYS = {"input", "args", "arguments", "tool_input"}
 class Reader:
     """Collects events. Raises ValueError for a shape that could hide a call."""
 
-    def __init__(self, formats: Sequence[Format]) -> None:
+    def __init__(self, formats: Callable[[], Iterable[Format]]) -> None:
         self.events: list[Event] = []
         self.recognised = False
         self.unanswered: dict[str | None, list[Called]] = {}
@@ -44,7 +44,7 @@ class Reader:
             case list():
                 for one in item:
                     self.read(one)
-            case dict() if any(one.read_item and one.read_item(self, item) for one in self._formats):
+            case dict() if any(one.read_item and one.read_item(self, item) for one in self._formats()):
                 pass
             case {"type": str(kind)} if kind != "response" and not isinstance(item.get("messages"), list):
                 self.read_block(item)
@@ -84,7 +84,7 @@ class Reader:
         kind = block.get("type")
         if not isinstance(kind, str):
             raise ValueError(f"{json.dumps(block):.60} has no `type`")
-        if any(one.read_block and one.read_block(self, block) for one in self._formats):
+        if any(one.read_block and one.read_block(self, block) for one in self._formats()):
             return
         if block.keys() & _NAME_KEYS and block.keys() & _ARGUMENT_KEYS:
             raise ValueError(f"a {kind!r} looks like a call, in a shape that is not known")

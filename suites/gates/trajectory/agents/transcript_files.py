@@ -21,7 +21,7 @@ def read_transcripts(path: Path) -> list[list[Event]]:
         items = [item for _, item in heapq.merge(*logs, key=lambda pair: pair[0])]
     transcripts = []
     for conversation in _conversations(items):
-        reader = Reader(formats())
+        reader = Reader(formats)
         try:
             reader.read(conversation)
             if not reader.recognised:
