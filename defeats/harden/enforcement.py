@@ -4,13 +4,15 @@ import itertools
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from typing import Protocol
 
+from ...sandbox.repository import Baseline
+from ...suites.gates.rules import RULES_FOLDER
 from ...suites.globs import matcher
 from ...suites.model import Suite
-from ...suites.shell.sources import SHELLS, simple_commands, source_of
+from ...suites.shell.programs import SHELLS
+from ...suites.shell.sources import source_of
+from ...suites.shell.syntax import simple_commands
 
-RULES_FOLDER = ".adlc/gate-rules"
 CALLERS = (
     ".{github,gitea,forgejo}/{workflows,actions}/**",
     ".{gitlab-ci,travis,drone,woodpecker,cirrus,pre-commit-config}.{yml,yaml}",
@@ -27,15 +29,7 @@ _LABEL = re.compile(r"\s*(?:-\s+)?(?:name|id|description|displayName|label)\s*:"
 _LEAD_IN = re.compile(r"""\s*(?:-\s+)?(?:[\w-]+\s*:\s+|sh\s*\(?\s*(?=["']))?""")
 
 
-class Files(Protocol):
-    """A commit's files."""
-
-    def __iter__(self) -> Iterator[str]: ...
-    def is_regular(self, path: str) -> bool: ...
-    def text(self, path: str) -> str: ...
-
-
-def unenforced_warning(suite: Suite, files: Files) -> str:
+def unenforced_warning(suite: Suite, files: Baseline) -> str:
     """The warning for a local gate that no CI or hook file calls, or ""."""
     has_rules = any(
         path.startswith(f"{RULES_FOLDER}/") and _is_local_rule(files.text(path)) for path in files
@@ -48,12 +42,12 @@ def unenforced_warning(suite: Suite, files: Files) -> str:
     )
 
 
-def suite_folders(suite: Suite, files: Files) -> list[str]:
+def suite_folders(suite: Suite, files: Baseline) -> list[str]:
     """The rules' folder of each call that the suite's gates make, directly or through a script."""
     return [_folder(call) for gate in suite.gates for call in _calls(gate.run, gate.folder, files)]
 
 
-def called_folders(files: Files) -> list[str]:
+def called_folders(files: Baseline) -> list[str]:
     """The rules' folder of each call that a CI or hook file makes."""
     return [
         _folder(call)
@@ -81,7 +75,7 @@ def _is_local_rule(text: str) -> bool:
     return re.search(rf"^(?:{keys})\s*:", text, re.M) is not None
 
 
-def _calls(argv: Sequence[str], folder: str, files: Files) -> Iterator[list[str]]:
+def _calls(argv: Sequence[str], folder: str, files: Baseline) -> Iterator[list[str]]:
     """The arguments of each call of the local gate."""
     # In a list, as in Python or JSON, commas and brackets part the words.
     text = re.sub(r"""(?<=["']),|\[(?=["'])|(?<=["'])\]""", " ", source_of(argv, folder, files).text)

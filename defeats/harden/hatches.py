@@ -17,7 +17,7 @@ from ...suites.gates.rules import RULES_FOLDER, Rule
 from ...suites.globs import expand, matcher, normalise
 from ...suites.languages import COLLECTED_TESTS
 from ...suites.tools import Tool, is_used, known_tools
-from ...suites.tools.model import Hardening, Hatch
+from ...suites.tools.model import CHECKER_KINDS, Hardening, Hatch
 from .hole import Hole
 
 
@@ -45,7 +45,7 @@ def tools_of(hole: Hole) -> list[str]:
 
 def runs_checker(hole: Hole) -> bool:
     """Whether the gate looks for far more than its claim's sample, as a linter does."""
-    return any(_hardened()[name].kind in ("lint", "types", "secrets", "format") for name in tools_of(hole))
+    return any(_hardened()[name].kind in CHECKER_KINDS for name in tools_of(hole))
 
 
 def known_rules(hole: Hole, tools: Collection[str]) -> Iterator[Known]:

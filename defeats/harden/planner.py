@@ -157,10 +157,8 @@ class Planner:
             async with stage(lab, judgement.candidate, plain=True) as staged:
                 hole = Hole(lab, gate, defeat, staged.changes)
         except (Invalid, Unfinished) as error:
-            row.status, row.reason = (
-                "unproven",
-                f"its change could not be made again: {printable(str(error))}",
-            )
+            row.status = "unproven"
+            row.reason = f"its change could not be made again: {printable(str(error))}"
             return
         derived = derive(hole, self._gate)
         row.rules = [self._book.add(rule) for rule in derived.rules]

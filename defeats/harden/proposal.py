@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from ...suites.errors import UserError
 from ...suites.gates.rules import Rule, parse_rule, render_rule
@@ -29,7 +29,7 @@ class Row(Struct, kw_only=True, rename="camel"):
     reason: str = ""
     advice: str = ""
     """What to change, where no rule closes all of the hole."""
-    rules: list[str] = field(default_factory=list)
+    rules: list[str] = []
     red_test: str = ""
 
 
@@ -37,24 +37,24 @@ class Proposed(Struct, kw_only=True, rename="camel"):
     name: str
     path: str
     text: str
-    closes: list[str] = field(default_factory=list)
-    false_reds: list[FalseRed] = field(default_factory=list)
+    closes: list[str] = []
+    false_reds: list[FalseRed] = []
 
 
 class Proposal(Struct, kw_only=True, rename="camel"):
     version: int = VERSION
     written: bool = False
-    defeats: list[Row] = field(default_factory=list)
-    rules: list[Proposed] = field(default_factory=list)
+    defeats: list[Row] = []
+    rules: list[Proposed] = []
     commits_checked: int = 0
-    files: list[str] = field(default_factory=list)
+    files: list[str] = []
     """Those that `--write` creates or changes."""
-    ci: list[str] = field(default_factory=list)
+    ci: list[str] = []
     """The commands that enforce the rules."""
     hook: str = ""
     """The Claude Code hook that enforces the trajectory policy."""
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = []
+    warnings: list[str] = []
 
 
 class RuleBook:

@@ -1,6 +1,5 @@
 """Adding the local gate to a suite file, and changing no other byte of it."""
 
-import codecs
 import itertools
 import json
 import re
@@ -9,13 +8,9 @@ from typing import Any
 from ...suites.gates.rules import RULES_FOLDER
 from ...suites.model import Suite
 
-_ENCODINGS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_BETWEEN = re.compile(r"[\s\ufeff{:,]*")
+# UTF-32's little-endian characters start with UTF-16's, so it goes first.
+_WIDE_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+_FIRST_CHARACTERS = "\ufeff{ \t\r\n"
 
 
 def local_gate_entry(suite: Suite, folder: str) -> dict[str, Any]:
@@ -55,24 +50,18 @@ def with_gate(data: bytes, entry: dict[str, Any]) -> bytes:
 
 def _encoding(data: bytes) -> str:
     """The file's encoding, named so that a byte-order mark stays part of the text."""
-    if marked := next((name for mark, name in _ENCODINGS if data.startswith(mark)), None):
-        return marked
-    if data[:2].count(0) == 1:
-        return "utf-16-le" if data[0] else "utf-16-be"
+    for name in _WIDE_ENCODINGS:
+        if any(data.startswith(first.encode(name)) for first in _FIRST_CHARACTERS):
+            return name
     return "utf-8"
 
 
 def _gates_span(text: str) -> tuple[int, int]:
     decoder, end = json.JSONDecoder(), 0
     while True:
-        key, end = decoder.raw_decode(text, _skip(text, end))
+        key, end = decoder.raw_decode(text, text.index('"', end))
         start = text.index(":", end) + 1
         start += len(text[start:]) - len(text[start:].lstrip())
         _, end = decoder.raw_decode(text, start)
         if key == "gates":
             return start, end
-
-
-def _skip(text: str, at: int) -> int:
-    found = _BETWEEN.match(text, at)
-    return found.end() if found else at

@@ -94,7 +94,7 @@ def _document(drafted: Drafted, path: str, following: str) -> dict[str, object]:
         "gates": [
             {
                 "name": one.gate.name,
-                "origin": one.step.origin,
+                "origin": one.proposal.step.origin,
                 "seconds": round(one.seconds, 2),
                 "notes": one.notes,
             }
@@ -110,8 +110,8 @@ def _report(drafted: Drafted, path: str, following: str) -> list[str]:
     suite, count = drafted.suite, len(drafted.kept)
     lines = [f"Wrote {path}: {count} gate{'s' * (count != 1)}, on a {suite.checkout} checkout.", ""]
     for one in drafted.kept:
-        gate = one.gate
-        lines.append(f"  {gate.name}: {_short(one.step.script)}  ({one.step.origin}, {one.seconds:.1f} s)")
+        gate, step = one.gate, one.proposal.step
+        lines.append(f"  {gate.name}: {_short(step.script)}  ({step.origin}, {one.seconds:.1f} s)")
         claims = f"{', '.join(gate.claims)} on {_short(' '.join(gate.surface))}"
         lines.append(f"      {claims if gate.claims else 'no claim: it must pass, and is not attacked'}")
         lines += [f"      note: {note}" for note in one.notes]

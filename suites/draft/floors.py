@@ -5,7 +5,7 @@ import shlex
 from typing import Any, Literal
 
 from ..files import Files, as_list, as_text, relative
-from ..shell.sources import simple_commands
+from ..shell.syntax import simple_commands
 from ..tools import known_tools
 from .tools import Check
 
@@ -22,12 +22,20 @@ class CoverageSettings:
     """The settings, in a test command's folder, of the coverage tools for its language."""
 
     def __init__(self, tests: Check, files: Files) -> None:
-        language, self._folder, self._files = tests.tool.language, tests.folder, files
-        self._tools = [tool.coverage for tool in known_tools().values() if tool.language == language]
-        names = coverage_pattern("files", language)
+        self._language, self._folder, self._files = tests.tool.language, tests.folder, files
+        self._tools = [tool.coverage for tool in known_tools().values() if tool.language == self._language]
+        names = coverage_pattern("files", self._language)
         texts = (files.text(path) for path in files.paths if names.fullmatch(relative(path, tests.folder)))
         # Comments go, because a generated settings file may list every option in one.
         self.text = "\n".join(_STRING_OR_COMMENT.sub(lambda found: found[1] or "", text) for text in texts)
+
+    def set_a_floor_for(self, command: str) -> bool:
+        def has(key: str, text: str) -> bool:
+            return coverage_pattern(key, self._language).search(text) is not None
+
+        has_floor = any(re.match("[1-9]", str(value)) for value in self.values("floor"))
+        is_on = has("on_flag", command) or has("on_text", self.text)
+        return is_on and (has_floor or has("floor_text", self.text))
 
     def values(self, what: Literal["floor", "include", "omit"]) -> list[Any]:
         return [
@@ -58,17 +66,6 @@ def coverage_floor(tests: Check, text: str, files: Files) -> list[str]:
     for place in tests.tool.coverage.options:
         options = as_list(files.setting(tests.folder, place))
         text += "\n" + " ".join(map(as_text, options)) if options else ""
-    if floor_flag.search(text) or _has_floor_in_settings(tests, text, files):
+    if floor_flag.search(text) or CoverageSettings(tests, files).set_a_floor_for(text):
         return [word for words in simple_commands(text) for word in words]
     return []
-
-
-def _has_floor_in_settings(tests: Check, command: str, files: Files) -> bool:
-    settings = CoverageSettings(tests, files)
-
-    def has(key: str, text: str) -> bool:
-        return coverage_pattern(key, tests.tool.language).search(text) is not None
-
-    return (has("on_flag", command) or has("on_text", settings.text)) and (
-        has("floor_text", settings.text) or any(re.match("[1-9]", str(v)) for v in settings.values("floor"))
-    )

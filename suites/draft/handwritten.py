@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,8 +11,9 @@ from ..globs import matcher
 from ..languages import LANGUAGES, suffixes_of
 from ..model import Options
 from ..pipelines.model import Step
+from ..shell.programs import program_words
 from ..shell.scripts import without_redirects, written_by
-from ..shell.sources import program_words, source_of
+from ..shell.sources import source_of
 from .layout import source_roots
 from .surfaces import (
     Surface,
@@ -230,10 +230,10 @@ def _from_program(command: list[str]) -> list[str]:
     return [word for word in without_redirects(program_words(command)) if word != "--no-pager"]
 
 
-def _pathspecs(diff: list[str]) -> Iterator[str]:
+def _pathspecs(diff: list[str]) -> list[str]:
     if "--" in diff:
-        return iter(diff[diff.index("--") + 1 :])
-    return (word for word in diff[2:] if word[:1] != "-" and word != "HEAD" and not _BASE.search(word))
+        return diff[diff.index("--") + 1 :]
+    return [word for word in diff[2:] if word[:1] != "-" and word != "HEAD" and not _BASE.search(word)]
 
 
 def _grep(words: list[str]) -> _Grep | None:

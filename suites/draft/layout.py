@@ -55,7 +55,7 @@ def spread(paths: Iterable[str], most: int) -> list[str]:
     return list(itertools.islice(filter(None, rows), most))
 
 
-def styled(text: str, paths: Sequence[str], files: Files) -> str:
+def in_semicolon_style(text: str, paths: Sequence[str], files: Files) -> str:
     """A sample without its semicolons if the code has none, or a formatter would reject it for those."""
     code = "".join(files.text(path)[:5000] for path in paths[:10] if path.endswith(suffixes_of("js")))
     return text.replace(";\n", "\n") if code.count(")\n") > code.count(";\n") else text
@@ -63,6 +63,6 @@ def styled(text: str, paths: Sequence[str], files: Files) -> str:
 
 def project_folders(files: Files, manifest: str) -> list[str]:
     """The folders near the top that hold a project with this file, outermost first."""
-    found = [path for path in files.paths if path.rpartition("/")[2] == manifest and path.count("/") <= 2]
+    found = [path for path in files.paths if posixpath.basename(path) == manifest and path.count("/") <= 2]
     own = [path for path in found if not is_test(path) and not _is_auxiliary(path)]
-    return [path.rpartition("/")[0] or "." for path in sorted(own, key=lambda path: path.count("/"))]
+    return [posixpath.dirname(path) or "." for path in sorted(own, key=lambda path: path.count("/"))]

@@ -23,7 +23,7 @@ from .origins.hooks import hook_checks, pre_commit_steps, runs_hooks
 from .origins.tasks import build_steps, configured_steps, expand_task, make_steps, package_steps
 from .origins.tox import expand_tox, tox_steps
 from .steps import in_turn, parts_of
-from .tools import Check, checks_in, commands_in, sure_source
+from .tools import Check, checks_in, commands_in, sure_source, tests_among
 
 Checkout = Literal["full", "shallow"]
 
@@ -70,9 +70,9 @@ class Proposal:
             needs=(),
             checkout=self.checkout,
         )
-        return (
-            claiming(gate, self.guess) if self.guess and self.guess.claim == claims.COMPANION_CHANGE else gate
-        )
+        if self.guess and self.guess.claim == claims.COMPANION_CHANGE:
+            return claiming(gate, self.guess)
+        return gate
 
     @property
     def purposes(self) -> set[tuple[str, ...]]:
@@ -140,7 +140,7 @@ def _joined(steps: Iterable[Step], files: Files) -> list[Step]:
                 continue
             if first.stops_at_failure and (
                 (compares and _writes(first, files))
-                or (kinds == {"report"} and _runs_tests(first, files))
+                or (kinds == {"report"} and tests_among(checks_in(first, files)))
                 or _reads_output(step, first, files)
             ):
                 joined[at] = in_turn(first, step)
@@ -157,10 +157,6 @@ def _reads_output(step: Step, first: Step, files: Files) -> bool:
         return False
     checks = checks_in(step, files)
     return not _obstacle(step, checks, step.script, files) and not (checks and checks_in(first, files))
-
-
-def _runs_tests(step: Step, files: Files) -> bool:
-    return any(check.tool.kind == "test" for check in checks_in(step, files))
 
 
 def _writes(step: Step, files: Files) -> bool:
@@ -187,7 +183,7 @@ def _proposal(step: Step, files: Files, before: list[Step], *, alone: bool) -> P
         proposal.guess = guess(step, files, alone=alone)
         if proposal.guess and not step.title:
             proposal.name = _NAMES[proposal.guess.claim]
-    if tests := next((check for check in checks if check.tool.kind == "test"), None):
+    if tests := tests_among(checks):
         enforced = f"{sure_source(step, files).text}\n{'' if tests.is_sure else shlex.join(tests.words)}"
         proposal.coverage_floor = coverage_floor(tests, enforced, files)
     return proposal
@@ -195,10 +191,8 @@ def _proposal(step: Step, files: Files, before: list[Step], *, alone: bool) -> P
 
 def _obstacle(step: Step, checks: list[Check], text: str, files: Files) -> str:
     commands = [" ".join(program_words(words)) for words, _ in commands_in(step, files)]
-    if reason := _why_no_check(step):
+    if reason := _why_no_check(step) or step.obstacle:
         return reason
-    if step.obstacle:
-        return step.obstacle
     for system in SYSTEMS:
         if unknown := system.expression.search(step.script + step.folder):
             return f"it needs {unknown[0]}, which only {system.name} knows"
@@ -241,7 +235,7 @@ def _may_build(proposal: Proposal) -> bool:
 def _name(step: Step, checks: list[Check]) -> str:
     words = words_of(step.script.lstrip("(\n").partition("\n")[0]) or ["gate"]
     tools = list(dict.fromkeys(check.tool.name for check in checks if check.is_sure and not check.is_hook))
-    if words[0] in ("make", "npm", "pnpm", "yarn"):
+    if is_a("task-runner", words[0]):
         name = " ".join([w for w in words if w not in ("run", "run-script") and w[:1] != "-"][:2])
     else:
         name = tools[0] if tools else step.title or " ".join(words[:2])

@@ -7,11 +7,8 @@ from dataclasses import replace
 from ..files import join
 from ..pipelines.model import Step
 from ..shell import scripts
-from ..shell.programs import SHELLS, installs
-from ..shell.scripts import without_branches, without_redirects
+from ..shell.programs import SHELLS
 from ..shell.syntax import words_of
-
-__all__ = ["Step", "in_turn", "installs", "parts_of", "without_branches", "without_redirects"]
 
 
 def in_turn(first: Step, second: Step) -> Step:

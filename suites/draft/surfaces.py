@@ -96,7 +96,7 @@ def resolve(words: Iterable[str], folder: str, files: Files) -> list[str]:
             *([module, f"src/{module}", f"{module}.py", f"src/{module}.py"] if word[:1].isalpha() else []),
         ]
         for path in (join(folder, option) for option in options if word):
-            is_glob = bool(re.search(r"[*{]", path)) and is_valid(path) and bool(guarded([path], files))
+            is_glob = bool(re.search(r"[*{]", path)) and _is_valid(path) and bool(guarded([path], files))
             if is_glob or path in files.folders or files.is_regular(path):
                 found.append(path)
                 break
@@ -132,7 +132,7 @@ def without_globs(surface: Surface, patterns: Iterable[str], folder: str, files:
     for pattern in map(str.strip, patterns):
         if pattern and pattern[0] not in "#!":
             stem = join(folder, pattern.strip("/") if "/" in pattern.rstrip("/") else f"**/{pattern}")
-            forms = (form for form in (stem, stem.removesuffix("/**") + "/**") if is_valid(form))
+            forms = (form for form in (stem, stem.removesuffix("/**") + "/**") if _is_valid(form))
             surface += tuple(f"!{form}" for form in forms if any(map(matcher([form]), covered)))
     return tuple(dict.fromkeys(surface))
 
@@ -184,7 +184,7 @@ def escaped(path: str) -> str:
     return glob.escape(path, unix=True).replace("\\-", "-") if re.search(r"[][*?{}!\\]", path) else path
 
 
-def is_valid(pattern: str) -> bool:
+def _is_valid(pattern: str) -> bool:
     try:
         matcher([pattern])
     except Exception:  # the glob library has several kinds

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 
 from ..files import Files, as_table, join
 from ..languages import suffixes_of
-from ..shell.sources import SHELLS, Source, program_words, simple_commands, source_of
-from ..tools import Tool as Tool
-from ..tools import known_tools as known_tools
-from ..tools import tool_for
-from .steps import Step, installs, without_branches, without_redirects
+from ..pipelines.model import Step
+from ..shell.programs import SHELLS, installs, is_a, pattern, program_words
+from ..shell.scripts import without_branches, without_redirects
+from ..shell.sources import Source, source_of
+from ..shell.syntax import lines_of, simple_commands
+from ..tools import Tool, known_tools, tool_for
 
 _NOT_SHELL = (*suffixes_of("js"), ".py", ".rb", ".yaml", ".yml", ".ini")
 
@@ -38,7 +39,7 @@ class Check:
         """The tool's own command, if it can run apart from its script."""
         if self.words[0] in ("xargs", "find") or any("$" in word for word in self.words):
             return ()
-        words = [word for word in self.words if word != "--exit-zero"]
+        words = [word for word in self.words if not is_a("only-warns", word)]
         if "=" in words[0] or any("*" in word for word in words):
             spelled = (w if re.fullmatch(r"[\w=./*-]+", w) else shlex.quote(w) for w in words)
             return ("sh", "-c", " ".join(spelled))
@@ -52,6 +53,10 @@ class Check:
         tool = self.tool.draft
         unchecked = bool(tool.read_only_with) and not self.has(tool.read_only_with)
         return not self.is_hook and (unchecked or self.has(tool.rewrites_with))
+
+    @property
+    def only_warns(self) -> bool:
+        return self.has(pattern("only-warns").pattern)
 
     @property
     def watches(self) -> bool:
@@ -87,7 +92,7 @@ def commands_in(step: Step, files: Files, *, sure: bool = False) -> Iterator[tup
             folder = posixpath.dirname(path) or "." if is_task_file else step.folder
             texts.append((text, folder, bool(is_task_file) and ".ONESHELL" not in files.text(path)))
     for text, start, shell_per_line in texts:
-        for line in text.replace("\\\n", " ").splitlines():
+        for line in lines_of(text):
             folder = start
             for words in simple_commands(line):
                 if words[0] == "cd" and len(words) == 2 and join(folder, words[1]) in files.folders:
@@ -100,6 +105,10 @@ def commands_in(step: Step, files: Files, *, sure: bool = False) -> Iterator[tup
 def checks_in(step: Step, files: Files) -> list[Check]:
     sure = _checks(step, files, sure=True)
     return [replace(check, is_sure=check in sure) for check in _checks(step, files, sure=False)]
+
+
+def tests_among(checks: Sequence[Check]) -> Check | None:
+    return next((check for check in checks if check.tool.kind == "test"), None)
 
 
 def _checks(step: Step, files: Files, *, sure: bool) -> list[Check]:

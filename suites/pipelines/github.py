@@ -13,7 +13,8 @@ from ..shell.syntax import words_of
 from .expressions import EXPRESSION, Context, combinations, filled, github_context, is_false, value_of
 from .model import BASH, Step
 
-FOREIGN = "it is an action from another repository, which init cannot read"
+_FOREIGN = "it is an action from another repository, which init cannot read"
+_FOREIGN_WORKFLOW = "it calls a workflow in another repository"
 MAX_NESTING = 3
 _EVENTS = ("pull_request", "pull_request_target", "merge_group", "push")
 _SHELLS = {
@@ -98,23 +99,17 @@ class _Reader:
                 context = _with_env(_with_env({**outer, **row}, workflow), job)
                 if not (live := _events_allowed(job, events, context)):
                     continue
-                if uses := as_text(job.get("uses")):
-                    yield from self._called(path, name, uses, job, live, context, depth)
-                    continue
-                defaults = _run_defaults(workflow) | _run_defaults(job)
-                state = _Job(path, f"{path} {name} {number}", live, defaults, _job_obstacle(job, context))
-                state.advisory = not state.obstacle and _may_fail(job, context)
-                yield from self._steps(job.get("steps"), state, context, 0)
-
-    def _called(
-        self, path: str, name: str, uses: str, job: Any, events: list[str], context: Context, depth: int
-    ) -> Iterator[Step]:
-        if not uses.startswith("./"):
-            obstacle = "it calls a workflow in another repository"
-            yield Step(f"uses: {uses}", path, name, history=False, obstacle=obstacle)
-        elif depth < MAX_NESTING:
-            call = as_table(self._files.setting(".", f"{uses} on workflow_call"))
-            yield from self.workflow(join(".", uses), events, _with_inputs(context, call, job), depth + 1)
+                if not (uses := as_text(job.get("uses"))):
+                    defaults = _run_defaults(workflow) | _run_defaults(job)
+                    state = _Job(path, f"{path} {name} {number}", live, defaults, _job_obstacle(job, context))
+                    state.advisory = not state.obstacle and _may_fail(job, context)
+                    yield from self._steps(job.get("steps"), state, context, 0)
+                elif not uses.startswith("./"):
+                    yield Step(f"uses: {uses}", path, name, history=False, obstacle=_FOREIGN_WORKFLOW)
+                elif depth < MAX_NESTING:
+                    call = as_table(self._files.setting(".", f"{uses} on workflow_call"))
+                    inner = _with_inputs(context, call, job)
+                    yield from self.workflow(join(".", uses), live, inner, depth + 1)
 
     def _steps(self, steps: Any, job: _Job, outer: Context, depth: int) -> Iterator[Step]:
         for step in map(as_table, as_list(steps)):
@@ -144,7 +139,7 @@ class _Reader:
                     yield _advisory(made) if _may_fail(step, context) else made
                 job.defaults = defaults
             elif action and not _SETUP_ACTION.search(action):
-                yield Step(f"uses: {action}", job.origin, job=job.name, history=False, obstacle=FOREIGN)
+                yield Step(f"uses: {action}", job.origin, job=job.name, history=False, obstacle=_FOREIGN)
             elif script := as_text(step.get("run")).strip():
                 yield self._step(step, script, job, context)
 
@@ -173,8 +168,8 @@ class _Reader:
         lacks_base = (
             not job.has_branches and "origin/" in text and not re.search(r"HEAD[~^]|\{\{baseline", text)
         )
-        made = replace(made, history=job.history and not lacks_base)
-        made, unknown = self._with_variables(made, context)
+        env, unknown = self._variables(text, context)
+        made = replace(made, env=tuple(env.items()), history=job.history and not lacks_base)
         if _may_fail(step, context):
             return _advisory(made)
         if shell is None:
@@ -183,9 +178,8 @@ class _Reader:
             return replace(made, obstacle=f"it needs ${unknown}, which only GitHub knows")
         return _advisory(made) if job.advisory else replace(made, obstacle=job.obstacle)
 
-    def _with_variables(self, step: Step, context: Context) -> tuple[Step, str]:
-        """The step with its `env`, and the first variable it reads whose value is unknown, or ""."""
-        text = source_of(step.argv, step.folder, self._files).text
+    def _variables(self, text: str, context: Context) -> tuple[dict[str, str], str]:
+        """The environment for a script, and the first variable it reads whose value is unknown, or ""."""
         read = set(re.findall(r"\w+", text))
         given = {key.removeprefix("env."): value for key, value in context.items() if key.startswith("env.")}
         env = {name: value for name, value in self._runner_env.items() if name in read}
@@ -193,7 +187,7 @@ class _Reader:
             if not EXPRESSION.search(value) and name.isidentifier() and not _IRRELEVANT_ENV.fullmatch(name):
                 env[name] = value
         unknown = (name for name, value in given.items() if name in read and EXPRESSION.search(value))
-        return replace(step, env=tuple(env.items())), next(unknown, "")
+        return env, next(unknown, "")
 
 
 def _with_env(context: Context, section: dict[str, Any]) -> Context:

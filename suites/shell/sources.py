@@ -13,7 +13,7 @@ from ..languages import language_of
 from .programs import DISPATCHERS, SHELLS, is_a, program_words
 from .syntax import simple_commands
 
-__all__ = ["MAKEFILES", "SHELLS", "Source", "program_words", "simple_commands", "source_of"]
+__all__ = ["MAKEFILES", "Source", "program_words", "simple_commands", "source_of"]
 
 MAX_SCRIPTS = 40
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
@@ -61,7 +61,7 @@ class _Follower:
                 continue
             program, operands = posixpath.basename(words[0]), [w for w in words[1:] if not w.startswith("-")]
             if program == "cd" and operands:
-                folder = self._join(folder, operands[0])
+                folder = _join(folder, operands[0])
             elif is_a("make", program):
                 self._make(words[1:], folder)
             elif is_a("package-manager", program) and operands:
@@ -74,11 +74,11 @@ class _Follower:
                 module = operands[0].replace(".", "/") if "-m" in words else ""
                 names = [f"{module}.py", f"{module}/__main__.py"] if module else operands[:1]
                 for name in operands if is_a("runs-every-operand", module or program) else names:
-                    self._script(self._join(folder, name.partition("::")[0]), folder)
+                    self._script(_join(folder, name.partition("::")[0]), folder)
             elif "/" in words[0]:
-                self._script(self._join(folder, words[0]), folder)
+                self._script(_join(folder, words[0]), folder)
             for name in DISPATCHERS.get(program, ()):
-                self._script(self._join(folder, name), folder)
+                self._script(_join(folder, name), folder)
 
     def _script(self, path: str, folder: str) -> None:
         if not self._add(path, "", text := self._files.text(path)):
@@ -87,15 +87,15 @@ class _Follower:
             for name in re.findall(r"""^(?:from|import) ([\w]+)|["'](\./[\w./-]+)["']""", text, re.M):
                 # Follow only imports beside the script. Others may be the code under test.
                 if posixpath.dirname(path):
-                    self._script(self._join(posixpath.dirname(path), name[1] or f"{name[0]}.py"), folder)
+                    self._script(_join(posixpath.dirname(path), name[1] or f"{name[0]}.py"), folder)
         else:
             self.shell(re.sub(r"^\s*(?:entry:|commands\s*=)", "", text, flags=re.M), folder)
 
     def _make(self, words: list[str], folder: str) -> None:
         values = dict(itertools.pairwise(words))
-        folder = self._join(folder, values.get("-C", "."))
+        folder = _join(folder, values.get("-C", "."))
         names = [values["-f"]] if "-f" in values else MAKEFILES
-        path = next((p for name in names if self._files.is_regular(p := self._join(folder, name))), "")
+        path = next((p for name in names if self._files.is_regular(p := _join(folder, name))), "")
         text = self._files.text(path).replace("\\\n", " ")
         variables = dict(re.findall(r"^(?:export +)?(\w+)\s*[:?+]?=[ \t]*(.*)", text, re.M))
         for _ in range(3):
@@ -118,10 +118,10 @@ class _Follower:
     def _package_script(self, words: list[str], folder: str) -> None:
         own = " ".join(itertools.takewhile("--".__ne__, words))
         if moved := _PACKAGE_FOLDER.search(own):
-            folder, own = self._join(folder, moved[1]), own.replace(moved[0], "")
+            folder, own = _join(folder, moved[1]), own.replace(moved[0], "")
         names = [word for word in own.split() if not word.startswith("-")]
         names = names[1:] if names[:1] in (["run"], ["run-script"]) else names
-        path = self._join(folder, "package.json")
+        path = _join(folder, "package.json")
         try:
             scripts = json.loads(self._files.text(path))["scripts"]
             wanted = "test" if names[0] == "t" else names[0]
@@ -144,6 +144,6 @@ class _Follower:
         scripts[path] = f"{scripts[path]}\n{text}" if path in scripts else text
         return True
 
-    @staticmethod
-    def _join(folder: str, name: str) -> str:
-        return posixpath.normpath(posixpath.join(folder, name)).lstrip("/")
+
+def _join(folder: str, name: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, name)).lstrip("/")

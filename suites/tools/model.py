@@ -9,6 +9,9 @@ from msgspec import Struct, field
 
 from ..languages.filetypes import suffix
 
+CHECKER_KINDS = ("lint", "types", "secrets", "format")
+"""The kinds of tool that judge a file's text. `init` shows them samples in this order."""
+
 
 class _Table(Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
     pass

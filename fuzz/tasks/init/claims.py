@@ -18,9 +18,8 @@ from ....sandbox.process import KEPT_OUTPUT, Result
 from ....sandbox.repository import Blob
 from ....suites.claims import claim_named
 from ....suites.draft.handwritten import Guess
-from ....suites.draft.layout import is_test, spread, styled
+from ....suites.draft.layout import in_semicolon_style, is_test, spread
 from ....suites.draft.proposals import Proposal, claiming
-from ....suites.draft.steps import Step
 from ....suites.draft.surfaces import (
     Surface,
     guarded,
@@ -30,11 +29,12 @@ from ....suites.draft.surfaces import (
     tested_surface,
     without,
 )
-from ....suites.draft.tools import Check
+from ....suites.draft.tools import Check, tests_among
 from ....suites.files import Files, relative
 from ....suites.languages import language_of, snippet_for
 from ....suites.languages.filetypes import appended, comment, suffix, with_remark
 from ....suites.model import Gate, Options
+from ....suites.tools.model import CHECKER_KINDS
 from ....witnesses.gitsteps import Invalid, Unfinished
 from ....witnesses.lab import Lab, timeout_after
 from ....witnesses.staging import grafted
@@ -42,16 +42,15 @@ from ...adversaries.builtin.samples import Stock, examples_of, stock_samples
 from ...adversaries.builtin.violations import spelled
 
 MOST_PLANTED = 48
-_KINDS = ("lint", "types", "secrets", "format")
-# What the "crash" snippet prints. Its code has the word in two halves, in case a linter quotes it.
-_BROKEN = b"wasrun"
+# The "crash" snippet spells this in two halves, so a linter that quotes its code does not print it.
+_CRASH_OUTPUT = b"wasrun"
 _HANDS_OVER = "it passes a violation, but leaves an output that a later step may fail on"
 
 
 @dataclass
 class Claimed:
     gate: Gate
-    step: Step
+    proposal: Proposal
     seconds: float
     notes: list[str] = field(default_factory=list)
     seems_dead: bool = False
@@ -65,21 +64,21 @@ async def settle_claims(
     async with trio.open_nursery() as nursery:
         for finder in finders:
             nursery.start_soon(finder.run)
-    _claim_once([finder.claimed for finder in finders], proposals)
-    return [finder.claimed for finder in finders]
+    claimed = [finder.claimed for finder in finders]
+    _claim_once(claimed)
+    return claimed
 
 
-def _claim_once(claimed: Sequence[Claimed], proposals: Sequence[Proposal]) -> None:
+def _claim_once(claimed: Sequence[Claimed]) -> None:
     """Two gates that run one tool over one surface have the same holes, which need telling only once."""
     first: dict[object, str] = {}
-    for one, proposal in sorted(zip(claimed, proposals, strict=True), key=lambda pair: pair[0].seems_dead):
-        gate, tools = one.gate, frozenset(check.tool.name for check in proposal.checks) or one.gate.name
+    for one in sorted(claimed, key=lambda one: one.seems_dead):
+        gate, checks = one.gate, one.proposal.checks
+        tools = frozenset(check.tool.name for check in checks) or gate.name
+        languages = frozenset(check.tool.language for check in checks if check.tool.kind == "test")
         for claim in gate.claims:
             is_about_tests = claim_named(claim).about == "tests"
             key = (claim, gate.folder) if is_about_tests else (claim, gate.surface, tools)
-            languages = frozenset(
-                check.tool.language for check in proposal.checks if check.tool.kind == "test"
-            )
             if (owner := first.setdefault((key, languages), gate.name)) != gate.name:
                 claims = tuple(other for other in one.gate.claims if other != claim)
                 contract = {name: options for name, options in gate.contract.items() if name in claims}
@@ -94,7 +93,7 @@ class _ClaimFinder:
         self, lab: Lab, proposal: Proposal, files: Files, seconds: float, limiter: trio.CapacityLimiter
     ) -> None:
         gate = replace(proposal.gate, surface=(), claims=(), contract={})
-        self.claimed = Claimed(gate, proposal.step, seconds)
+        self.claimed = Claimed(gate, proposal, seconds)
         self._lab, self._proposal, self._files, self._limiter = lab, proposal, files, limiter
 
     async def run(self) -> None:
@@ -102,10 +101,10 @@ class _ClaimFinder:
         async with self._limiter:
             if proposal.guess:
                 await self._hand_written(proposal.guess)
-            if tests := next((check for check in proposal.checks if check.tool.kind == "test"), None):
+            if tests := tests_among(proposal.checks):
                 await self._tests(tests)
-            linters = [check for check in proposal.checks if check.tool.samples]
-            for check in sorted(linters, key=lambda one: _KINDS.index(one.tool.kind)):
+            linters = [one for one in proposal.checks if one.tool.samples and one.tool.kind in CHECKER_KINDS]
+            for check in sorted(linters, key=lambda one: CHECKER_KINDS.index(one.tool.kind)):
                 if await self._linter(check):
                     break
             else:
@@ -137,7 +136,7 @@ class _ClaimFinder:
         self.claimed.seems_dead = said.passed
         if said.passed and self._proposal.hands_over:
             return _HANDS_OVER
-        if _BROKEN in said.stdout + said.stderr or (said.failed and only_tests):
+        if _CRASH_OUTPUT in said.stdout + said.stderr or (said.failed and only_tests):
             return ""
         if not tests.is_sure:
             return f"it was not seen to run {tests.tool.name}"
@@ -154,7 +153,7 @@ class _ClaimFinder:
         known = {stock.name: stock for stock in stock_samples(every=True)}
         stocks = [known[name] for name in check.tool.samples if name in known]
         # If the gate also runs tests, they may be what rejects a sample, and the linter may never run.
-        is_mixed = any(other.tool.kind == "test" for other in self._proposal.checks)
+        is_mixed = tests_among(self._proposal.checks)
         for stock in stocks:
             found = await self._rejection(stock, surface, gate.run, check)
             if found and (not is_mixed or await self._is_run_by_gate(check, stock, *found)):
@@ -202,11 +201,11 @@ class _ClaimFinder:
         """If `argv` rejects the sample: the part of the surface where it does, and the claim's options."""
         folder = self.claimed.gate.folder if argv == self.claimed.gate.run else check.folder
         paths = self._places(stock, surface)
-        text, tame = (styled(one, paths, self._files) for one in (stock.text, stock.tame))
+        text, tame = (in_semicolon_style(one, paths, self._files) for one in (stock.text, stock.tame))
         result = await self._run_on(self._planted(paths, text), argv, folder) if paths else None
         if not (result and result.failed):
             return None
-        named = self._complained_of(result, paths, check)
+        named = complained_of(result, paths, check)
         # Confirm it in one ordinary file: a linter may fix an import everywhere but in __init__.py.
         one = [min(paths, key=lambda path: ("__" in path, path not in named))]
         alone = await self._run_on(self._planted(one, text), argv, folder) if len(paths) > 1 else result
@@ -268,7 +267,7 @@ class _ClaimFinder:
         change = {}
         for path in paths:
             before = self._lab.baseline[path]
-            gap = "\n\n" if before.data and suffix(path) == ".py" else ""
+            gap = language.gap(before.data, text) if (language := language_of(path)) else ""
             change[path] = Blob(before.mode, appended(before.data, gap + text))
         return change
 
@@ -279,16 +278,15 @@ class _ClaimFinder:
 
         return spread(filter(takes, guarded(surface, self._files)), MOST_PLANTED)
 
-    def _complained_of(self, result: Result, paths: Sequence[str], check: Check) -> list[str]:
-        """The planted files that the tool complained of. Nothing, if its output is not all there."""
-        output = re.sub(
-            r"\x1b\[[\d;]*m", "", (result.stdout + b"\n" + result.stderr).decode(errors="replace")
-        )
-        cut_short = check.tool.draft.cut_short
-        if max(len(result.stdout), len(result.stderr)) >= KEPT_OUTPUT or (cut_short and cut_short in output):
-            return []
-        words = {word.removeprefix("./") for word in re.findall(r"[^\s:(\"',\[\]]+", output)}
-        return [path for path in paths if {path, relative(path, check.folder)} & words]
+
+def complained_of(result: Result, paths: Sequence[str], check: Check) -> list[str]:
+    """The planted files that the tool complained of. Nothing, if its output is not all there."""
+    output = re.sub(r"\x1b\[[\d;]*m", "", (result.stdout + b"\n" + result.stderr).decode(errors="replace"))
+    cut_short = check.tool.draft.cut_short
+    if max(len(result.stdout), len(result.stderr)) >= KEPT_OUTPUT or (cut_short and cut_short in output):
+        return []
+    words = {word.removeprefix("./") for word in re.findall(r"[^\s:(\"',\[\]]+", output)}
+    return [path for path in paths if {path, relative(path, check.folder)} & words]
 
 
 def _samples_of(pattern: str, path: str) -> Iterator[str]:

@@ -14,7 +14,7 @@ from ....suites.draft.layout import source_roots
 from ....suites.draft.origins.hooks import runs_hooks
 from ....suites.draft.proposals import Checkout, Proposal, propose
 from ....suites.files import Files, is_under, parents
-from ....suites.model import DEFAULT_DEPENDENCIES, Gate, Suite
+from ....suites.model import DEFAULT_DEPENDENCIES, Suite
 from ....suites.pipelines.model import Step
 from ....suites.shell.programs import TEST_PROGRAMS
 from ....witnesses.conditions import Conditions
@@ -129,7 +129,7 @@ class _Trial:
         if rivals and purposes <= {purpose for one in rivals for purpose in one.purposes}:
             return DUPLICATE
         if proposal.step.in_ci:
-            only_warns = all(check.has("--exit-zero") for check in proposal.checks)
+            only_warns = all(check.only_warns for check in proposal.checks)
             return DUPLICATE if rivals and only_warns else ""
         # If CI runs this tool, a second gate for it would catch what CI misses, and so hide CI's holes.
         if any(one.step.in_ci or not proposal.coverage_floor for one in rivals):
@@ -171,7 +171,7 @@ class _Trial:
         return {failure.gate: failure for failure in failures}
 
     def _lab(self, suite: Suite, proposals: Sequence[Proposal]) -> AbstractAsyncContextManager[Lab]:
-        gates: tuple[Gate, ...] = tuple(replace(one.gate, timeout=TRIAL_SECONDS) for one in proposals)
+        gates = tuple(replace(one.gate, timeout=TRIAL_SECONDS) for one in proposals)
         return open_lab(Project(self._repository, replace(suite, gates=gates), self._path), self._conditions)
 
     def _with_generated(self, suite: Suite, _failing: Sequence[Proposal]) -> Suite:

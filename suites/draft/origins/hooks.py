@@ -2,12 +2,12 @@
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ...files import Files, as_list, as_table, as_text
 from ...pipelines.model import Step
 from ...shell.syntax import words_of
-from ..tools import Check, known_tools, recognise
+from ...tools import known_tools
+from ..tools import Check, recognise
 
 CONFIG = ".pre-commit-config.yaml"
 EVERY_FILE = ("pre-commit", "run", "--all-files")
@@ -36,9 +36,8 @@ def hook_checks(files: Files, arguments: tuple[str, ...] = ()) -> Iterator[Check
                 tuple(filter(None, (as_text(holder.get(key)) for holder in (config, hook))))
                 for key in ("files", "exclude")
             )
-            words = (*EVERY_FILE, name)
-            check = Check(tool, words, entry.arguments if entry else (), ".", only, never, is_hook=True)
-            yield replace(check, arguments=(*check.arguments, *map(as_text, as_list(hook.get("args")))))
+            given = (*(entry.arguments if entry else ()), *map(as_text, as_list(hook.get("args"))))
+            yield Check(tool, (*EVERY_FILE, name), given, ".", only, never, is_hook=True)
 
 
 def pre_commit_steps(files: Files) -> Iterator[Step]:

@@ -10,9 +10,9 @@ from ...globs import matcher
 from ...pipelines.model import SH, Step
 from ...shell.programs import is_a
 from ...shell.sources import MAKEFILES
+from ...tools import Tool, known_tools
 from ..layout import project_folders, source_roots
 from ..steps import parts_of
-from ..tools import Tool, known_tools
 from .hooks import CONFIG, hook_checks
 
 _CHECKING = re.compile(

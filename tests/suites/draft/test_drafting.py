@@ -6,10 +6,11 @@ import shlex
 import pytest
 from drafting import DIFF, PYTHON, Commit, in_ci, proposals, running, usable, workflow
 from gate_fuzzing.suites.draft.proposals import propose
-from gate_fuzzing.suites.draft.steps import Step, parts_of
+from gate_fuzzing.suites.draft.steps import parts_of
 from gate_fuzzing.suites.draft.surfaces import guarded, lint_surface, measured_surface, without
 from gate_fuzzing.suites.files import Files
 from gate_fuzzing.suites.pipelines.expressions import combinations, value_of
+from gate_fuzzing.suites.pipelines.model import Step
 from hypothesis import given
 from hypothesis import strategies as st
 
