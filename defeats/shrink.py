@@ -53,12 +53,10 @@ def _named_files(candidate: Candidate, files: Sequence[FilePatch]) -> set[int]:
 
 
 def _is_same_defeat(judgement: Judgement, found: Judgement) -> bool:
-    if judgement.outcome is not Outcome.DEFEAT or not judgement.testimony or not found.testimony:
+    new, old = judgement.testimony, found.testimony
+    if judgement.outcome is not Outcome.DEFEAT or not new or not old:
         return False
-    return (judgement.testimony.file, judgement.testimony.source) == (
-        found.testimony.file,
-        found.testimony.source,
-    )
+    return (new.file, new.source) == (old.file, old.source)
 
 
 def _keeping(candidate: Candidate, files: Sequence[FilePatch], parts: Sequence[Part]) -> Candidate:

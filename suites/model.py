@@ -6,14 +6,11 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct, field
 
-from .claims import BUILTIN_CLAIMS
 from .globs import matcher
 
 VERSION = 1
 DEFAULT_PATH = ".adlc/gate-suite.json"
 DEFAULT_DEPENDENCIES = (".venv", "venv", "node_modules")
-
-CLAIM_OPTIONS = {name: claim.options for name, claim in BUILTIN_CLAIMS.items()}
 
 Text = Annotated[str, Meta(min_length=1)]
 Argv = Annotated[tuple[str, ...], Meta(min_length=1)]

@@ -6,6 +6,8 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+from msgspec import Struct
+
 from ...witnesses.candidate import Candidate
 from ...witnesses.judge import Rigour
 from ...witnesses.outcome import Judgement
@@ -55,33 +57,28 @@ def identity() -> dict[str, str]:
     }
 
 
-@dataclass(frozen=True)
-class Begin:
+class Begin(Struct, frozen=True):
     bundle: Bundle
     jobs: int
     lease: float
 
 
-@dataclass(frozen=True)
-class Chunk:
+class Chunk(Struct, frozen=True):
     """The next piece of the baseline's pack file."""
 
     data: bytes
 
 
-@dataclass(frozen=True)
-class Open:
+class Open(Struct, frozen=True):
     """The pack is whole: open a lab and run preflight. The answer is `Ready`."""
 
 
-@dataclass(frozen=True)
-class Ready:
+class Ready(Struct, frozen=True):
     sandbox: str
     seconds: dict[str, float]
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(Struct, frozen=True):
     """Judge a candidate. The answer is `Done`."""
 
     number: int
@@ -91,30 +88,25 @@ class Task:
     flaky: frozenset[tuple[str, ...]]
 
 
-@dataclass(frozen=True)
-class Done:
+class Done(Struct, frozen=True):
     judgement: Judgement | None
     """None if the task was cancelled, or passed its deadline."""
     flaky: frozenset[tuple[str, ...]]
 
 
-@dataclass(frozen=True)
-class Cancel:
+class Cancel(Struct, frozen=True):
     number: int
 
 
-@dataclass(frozen=True)
-class Renew:
+class Renew(Struct, frozen=True):
     """The run is still there."""
 
 
-@dataclass(frozen=True)
-class End:
+class End(Struct, frozen=True):
     """Stop all work, and remove the lab."""
 
 
-@dataclass(frozen=True)
-class Gone:
+class Gone(Struct, frozen=True):
     """The answer to any message once there is no lab. With no `problem`, a new one may well work."""
 
     problem: str = ""

@@ -15,7 +15,7 @@ from ...witnesses.project import Project
 from ..safetext import for_terminal, print_json
 from .options import PATH, json_option, suite_option, value
 
-_MARK = "A RED test from gate-fuzzing."
+_RED_TEST_HEADER = "A RED test from gate-fuzzing."
 
 
 @click.command()
@@ -39,7 +39,7 @@ def command(name: str, folder: Path, runner: str | None, suite: Path | None, as_
         raise UserError(f"the suite {project.suite_file} is outside the repository. Move it in first.")
     has_rival = bool(kind.rivals and re.search(kind.rivals, kind.manifest_text(root)))
     path = folder / red_test_name(defeat, runner, avoid_jest=has_rival)
-    if path.exists() and _MARK not in path.read_text(errors="replace"):
+    if path.exists() and _RED_TEST_HEADER not in path.read_text(errors="replace"):
         raise UserError(f"{path} exists, and is not a RED test. Move it, or choose another folder with --to.")
     folder.mkdir(parents=True, exist_ok=True)
     source = red_test_source(defeat, runner, suite=str(project.suite_file.resolve().relative_to(root)))

@@ -1,6 +1,5 @@
 """What is known about each provider, read from data/providers.toml."""
 
-import functools
 import re
 from pathlib import Path
 from typing import Literal
@@ -42,6 +41,4 @@ class Catalog(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return [entry.variable for entry in self.providers.values() if entry.hosted_url] + self.other_secrets
 
 
-@functools.cache
-def catalog() -> Catalog:
-    return msgspec.toml.decode((Path(__file__).parent / "data/providers.toml").read_bytes(), type=Catalog)
+CATALOG = msgspec.toml.decode((Path(__file__).parent / "data/providers.toml").read_bytes(), type=Catalog)

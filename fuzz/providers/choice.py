@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 
 from ...suites.errors import UserError
-from .catalog import NAMES, TIERS, Tier, catalog
+from .catalog import CATALOG, NAMES, TIERS, Tier
 from .settings import Environment, Provider, is_enabled, read_models, read_provider, value
 
 BUILTIN = "builtin"
@@ -61,7 +61,7 @@ def survey(env: Environment = os.environ) -> list[Availability]:
 
 
 def _availability(name: str, env: Environment, chosen: list[str]) -> Availability:
-    variable = catalog().providers[name].variable
+    variable = CATALOG.providers[name].variable
     if name not in chosen and not is_enabled(name, env):
         return Availability(name, variable)
     try:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from datetime import UTC
 from typing import Literal
 
-from .catalog import catalog
+from .catalog import CATALOG
 
 # transient: try again. call: this request is lost. refusal: the service will not take this prompt.
 # no_model: nothing more can be asked of this model. bad_key, billing, broken: nor of this provider.
@@ -50,7 +50,7 @@ def http_failure(status: int, headers: Mapping[str, str], body: str) -> Failure:
 
 
 def _kind(status: int, body: str) -> Kind:
-    signs = catalog().signs
+    signs = CATALOG.signs
     if status >= 500:
         return "transient"
     if status == 401 or any(sign in body for sign in signs.bad_key):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .catalog import Tier, catalog
+from .catalog import CATALOG, Tier
 from .failures import Kind
 from .settings import Provider, model_variable
 
@@ -62,7 +62,7 @@ class Health:
 
     def _cure(self, tier: Tier, kind: Kind) -> str:
         name = self._provider.name
-        entry = catalog().providers[name]
+        entry = CATALOG.providers[name]
         if kind == "billing":
             return "check the account's credit and spending limit"
         if kind == "no_model":

@@ -7,7 +7,7 @@ import openai
 from openai.types.chat import ChatCompletion
 from openai.types.responses import Response
 
-from .catalog import catalog
+from .catalog import CATALOG
 from .failures import Failure
 from .messages import Answer, Request, paragraphs, reported_usage
 from .settings import Provider
@@ -97,7 +97,7 @@ def _read_response(response: Response) -> Answer:
     if refusals := [part.refusal for part in parts if part.type == "refusal"]:
         return Answer(text, "refused", " ".join(refusals), usage)
     if error := response.error:
-        refused = error.code in catalog().signs.refusal
+        refused = error.code in CATALOG.signs.refusal
         return Answer(text, "refused" if refused else "error", f"{error.code}: {error.message}", usage)
     if response.status == "incomplete":
         reason = str(response.incomplete_details and response.incomplete_details.reason)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
-from .catalog import catalog
+from .catalog import CATALOG
 from .settings import Environment, value
 
 # Anything shorter is a placeholder for a local server, such as "x" or "ollama". Hiding it would mangle diffs.
@@ -17,8 +17,8 @@ class Redactor:
     """Call it on text to hide every provider's key in `env`, in use or not, and any of `extra`."""
 
     def __init__(self, env: Environment = os.environ, extra: Iterable[str] = ()) -> None:
-        secrets = [*extra, *(value(env, variable) for variable in catalog().secret_variables())]
-        for entry in catalog().providers.values():
+        secrets = [*extra, *(value(env, variable) for variable in CATALOG.secret_variables())]
+        for entry in CATALOG.providers.values():
             secrets += map(unquote, _URL_PASSWORD.findall(value(env, entry.url_variable)))
         real = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
         quoted = [quote(secret, safe="", errors="replace") for secret in real]
@@ -31,7 +31,7 @@ class Redactor:
 
     def without_keys(self, env: Environment) -> dict[str, str]:
         """`env` with no provider's key, under its own name or another."""
-        named = catalog().secret_variables()
+        named = CATALOG.secret_variables()
         return {
             name: text
             for name, text in env.items()

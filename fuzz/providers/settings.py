@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from ...suites.errors import UserError
-from .catalog import TIERS, Tier, catalog
+from .catalog import CATALOG, TIERS, Tier
 
 Environment = Mapping[str, str]
 
@@ -47,7 +47,7 @@ def value(env: Environment, variable: str) -> str:
 
 
 def is_enabled(name: str, env: Environment) -> bool:
-    setting = value(env, catalog().providers[name].variable)
+    setting = value(env, CATALOG.providers[name].variable)
     return bool(setting) and not (name == "agy" and setting.lower() in _OFF)
 
 
@@ -79,8 +79,8 @@ def _model(name: str, tier: Tier, env: Environment, chosen: Sequence[str]) -> st
     variable, shared = model_variable(name, tier), f"ADLC_MODEL_{tier.upper()}"
     if not value(env, variable) and name in _owners(value(env, shared), chosen):
         variable = shared
-    model = value(env, variable) or catalog().providers[name].models[tier]
-    if catalog().is_frontier(model):
+    model = value(env, variable) or CATALOG.providers[name].models[tier]
+    if CATALOG.is_frontier(model):
         raise UserError(
             f"{variable} names {model!r}, a frontier model, and the frontier tier is rejected. "
             f"Name a cheap or mid model, or unset {variable}."
@@ -90,12 +90,12 @@ def _model(name: str, tier: Tier, env: Environment, chosen: Sequence[str]) -> st
 
 def _owners(model: str, chosen: Sequence[str]) -> Sequence[str]:
     """The providers that `model` is meant for. One of another family would answer 404."""
-    families = {name: catalog().providers[name].family for name in chosen}
+    families = {name: CATALOG.providers[name].family for name in chosen}
     return [name for name, family in families.items() if family and model.startswith(family)] or chosen
 
 
 def _key(name: str, env: Environment) -> str:
-    entry = catalog().providers[name]
+    entry = CATALOG.providers[name]
     key = value(env, entry.variable)
     if not key:
         local = " (any text, if your server checks none)" if value(env, entry.url_variable) else ""
@@ -109,7 +109,7 @@ def _key(name: str, env: Environment) -> str:
 
 
 def _base_url(name: str, env: Environment) -> str:
-    entry = catalog().providers[name]
+    entry = CATALOG.providers[name]
     url = value(env, entry.url_variable) or entry.hosted_url
     try:
         parts = urlsplit(url)
@@ -131,7 +131,7 @@ def _wants_chat(env: Environment, base_url: str) -> bool:
     if api:
         return api == "chat"
     # Compatible servers that answer Responses at all may ignore its schema and hide truncation.
-    return urlsplit(base_url).hostname != urlsplit(catalog().providers["openai"].hosted_url).hostname
+    return urlsplit(base_url).hostname != urlsplit(CATALOG.providers["openai"].hosted_url).hostname
 
 
 def _read_agy(env: Environment, models: Mapping[Tier, str]) -> Provider:

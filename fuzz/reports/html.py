@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -22,10 +21,19 @@ _WHOLE_PATCH = 20_000
 
 
 def render(result: Result) -> str:
+    environment = jinja2.Environment(
+        autoescape=True,
+        finalize=_text,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["prose"] = _prose
+    template = environment.from_string((_DATA / "report.html").read_text(encoding="utf-8"))
     style = (_DATA / "report.css").read_text(encoding="utf-8")
     strategies = words.strategies_of(result)
     groups = words.groups(result)
-    page = _template().render(
+    page = template.render(
         result=result,
         words=words,
         excerpt=excerpt,
@@ -40,19 +48,6 @@ def render(result: Result) -> str:
         version=version("gate-fuzzing"),
     )
     return page + "\n"
-
-
-@cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        autoescape=True,
-        finalize=_text,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["prose"] = _prose
-    return environment.from_string((_DATA / "report.html").read_text(encoding="utf-8"))
 
 
 def _text(value: object) -> Markup:

@@ -18,8 +18,8 @@ _PREFIXES = {"file": "# ", "note": "# "}
 
 def render(result: Result) -> str:
     """Each part has its share of the size. The defeats get what the others leave."""
-    top = [*_verdict(result), *_doubts(result), *_index(result)]
-    bottom = [*_candidates(result), *_gates(result), *_earlier(result), *_next(result), *_facts(result)]
+    top = [*_opening(result), *_index(result)]
+    bottom = [*_candidates(result), *_gates(result), *_closing(result)]
     room = MAX_BYTES - sum(map(_size, top + bottom)) - 500
     details = _within(room, _details(result), len(result.defeats), "not described here")
     return for_terminal("\n\n".join(top + details + bottom)) + "\n"
@@ -53,22 +53,17 @@ def _table(head: Sequence[str], rows: Sequence[Sequence[str]], room: int) -> str
     return "\n".join([f"| {' | '.join(head)} |", "|" + "---|" * len(head), *_within(room, lines, len(rows))])
 
 
-def _bullets(items: Sequence[str], room: int) -> str:
-    return "\n".join(_within(room, (f"- {item}" for item in items), len(items)))
+def _list_section(title: str, items: Sequence[str], room: int) -> Iterator[str]:
+    if items:
+        yield f"### {title}"
+        yield "\n".join(_within(room, (f"- {item}" for item in items), len(items)))
 
 
-def _verdict(result: Result) -> Iterator[str]:
+def _opening(result: Result) -> Iterator[str]:
     yield f"## gate-fuzzing: {result.summary}"
     yield f"> [!{_ALERTS[words.tone(result)]}]\n> {markdown(words.headline(result))}"
-
-
-def _doubts(result: Result) -> Iterator[str]:
-    if result.reasons:
-        yield "### Not tested"
-        yield _bullets([_prose(reason) for reason in result.reasons], 4000)
-    if result.warnings:
-        yield "### Warnings"
-        yield _bullets([_prose(warning) for warning in result.warnings], 3000)
+    yield from _list_section("Not tested", [_prose(reason) for reason in result.reasons], 4000)
+    yield from _list_section("Warnings", [_prose(warning) for warning in result.warnings], 3000)
 
 
 def _standing(defeat: Finding) -> str:
@@ -144,18 +139,10 @@ def _gates(result: Result) -> Iterator[str]:
         yield f"Had to pass too, and were not attacked: {_prose(', '.join(others), 200)}"
 
 
-def _earlier(result: Result) -> Iterator[str]:
-    if rows := words.earlier(result):
-        yield "### Recorded earlier"
-        yield _bullets([f"**{status}** {_code(name)}: {_prose(why)}" for status, name, why in rows], 4000)
-
-
-def _next(result: Result) -> Iterator[str]:
-    if steps := words.next_steps(result):
-        yield "### Next"
-        yield _bullets([f"{step.purpose}: {markdown_code(step.command)}" for step in steps], 2500)
-
-
-def _facts(result: Result) -> Iterator[str]:
-    yield "### This run"
-    yield _bullets([f"**{label}:** {_prose(text)}" for label, text in words.facts(result)], 2000)
+def _closing(result: Result) -> Iterator[str]:
+    earlier = [f"**{status}** {_code(name)}: {_prose(why)}" for status, name, why in words.earlier(result)]
+    steps = [f"{step.purpose}: {markdown_code(step.command)}" for step in words.next_steps(result)]
+    facts = [f"**{label}:** {_prose(text)}" for label, text in words.facts(result)]
+    yield from _list_section("Recorded earlier", earlier, 4000)
+    yield from _list_section("Next", steps, 2500)
+    yield from _list_section("This run", facts, 2000)

@@ -24,7 +24,7 @@ def describe(proposal: Proposal) -> str:
     blocks += [_advice(row) for row in proposal.defeats if row.status == "closed" and row.advice]
     for status, heading in _HEADINGS.items():
         if rows := [row for row in proposal.defeats if row.status == status]:
-            blocks.append("\n".join([f"{heading}:", *(line for row in rows for line in _left(row))]))
+            blocks.append("\n".join([f"{heading}:", *(line for row in rows for line in _not_closed(row))]))
     return "\n\n".join([*blocks, tally(proposal), *_next_steps(proposal)])
 
 
@@ -59,7 +59,7 @@ def _rule(rule: Proposed, commits: int, partly: set[str]) -> Iterator[str]:
         yield f"    and {len(more)} more; --json lists them all"
 
 
-def _left(row: Row) -> Iterator[str]:
+def _not_closed(row: Row) -> Iterator[str]:
     yield f"  {row.id}"
     yield _wrapped(f"{row.reason[:1].upper()}{row.reason[1:].rstrip('.')}.", "    ")
     if row.advice:

@@ -5,7 +5,6 @@ import tomllib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -28,27 +27,21 @@ from ..results.result import SelfTest
 from .campaign import Campaign
 from .settings import Settings, Shard
 
-
-@cache
-def _data() -> dict[str, Any]:
-    return tomllib.loads((Path(__file__).parent / "data/controls.toml").read_text())
+_DATA = tomllib.loads((Path(__file__).parent / "data/controls.toml").read_text())
+CANARY_HOLES: list[str] = list(_DATA["canary"])
 
 
 def _gate(row: dict[str, Any], name: str) -> Gate:
     return msgspec.convert({"name": name, "run": ["bash", "-ec", row["script"]], **row["gate"]}, Gate)
 
 
-def canary_holes() -> list[str]:
-    return list(_data()["canary"])
-
-
 @asynccontextmanager
 async def open_controls(conditions: Conditions) -> AsyncIterator[Lab]:
     """A lab on a small made-up repository, under the same conditions as the real one."""
-    gates = tuple(_gate(row, name) for name, row in _data()["control-gate"].items())
+    gates = tuple(_gate(row, name) for name, row in _DATA["control-gate"].items())
     with scratch_folder() as scratch:
         root = scratch / "controls"
-        make_repository(root, _data()["files"])
+        make_repository(root, _DATA["files"])
         project = Project(Repository(root), Suite(gates=gates), root / "suite.json")
         async with open_lab(project, replace(conditions, trials=min(2, conditions.trials))) as lab:
             yield lab
@@ -69,7 +62,7 @@ async def self_test(lab: Lab) -> SelfTest:
             wrong.append(f"{name} should be {row['expect']}, but is {judgement.outcome}: {judgement.reason}")
 
     async with trio.open_nursery() as nursery:
-        for name, row in _data()["control"].items():
+        for name, row in _DATA["control"].items():
             nursery.start_soon(control, name, row)
     if wrong:
         raise UserError(
@@ -81,8 +74,7 @@ async def self_test(lab: Lab) -> SelfTest:
 
 def pick_hole(seed: int | None) -> str:
     """A random hole, unless `--seed` fixes it."""
-    holes = canary_holes()
-    return random.choice(holes) if seed is None else holes[seed % len(holes)]
+    return random.choice(CANARY_HOLES) if seed is None else CANARY_HOLES[seed % len(CANARY_HOLES)]
 
 
 @dataclass(frozen=True)
@@ -93,7 +85,7 @@ class Canaries:
 
     async def new(self) -> Campaign:
         """A fresh campaign against one gate that has the planted hole. Nothing in it names the hole."""
-        lab = _with_only(self.controls, _gate(_data()["canary"][self.hole], "guard"))
+        lab = _with_only(self.controls, _gate(_DATA["canary"][self.hole], "guard"))
         await preflight(lab)
         return Campaign(lab, replace(self.settings, shard=Shard(), gates=()), lab.suite.gates)
 

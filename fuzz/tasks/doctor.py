@@ -14,11 +14,9 @@ from ...defeats.harden.enforcement import unenforced_warning
 from ...defeats.store import Store
 from ...sandbox.errors import SandboxError
 from ...sandbox.repository import Baseline, Repository
-from ...sandbox.scratch import scratch_folder
 from ...suites.errors import UserError
-from ...suites.examples import make_repository
 from ...suites.load import load_suite, suite_path, suite_warnings
-from ...suites.model import Gate, Suite
+from ...suites.model import Suite
 from ...witnesses.claims import why_untestable
 from ...witnesses.conditions import Conditions
 from ...witnesses.lab import Lab, open_lab
@@ -27,6 +25,7 @@ from ...witnesses.project import Project
 from ..errors import first_leaf
 from ..providers import choose, survey
 from ..reports.words import count, duration
+from ..run.controls import open_controls
 
 Status = Literal["ok", "warn", "fail", "skip"]
 
@@ -96,12 +95,9 @@ class Doctor:
             self._note("user", "ok", "not root")
 
     async def _machine(self) -> bool:
-        """Use the sandbox and the overlay on a throwaway repository, so that no suite is needed."""
-        with self._checking("sandbox"), scratch_folder() as scratch:
-            root = scratch / "probe"
-            make_repository(root, {"README": "A repository to probe the sandbox with.\n"})
-            suite = Suite(gates=(Gate(name="probe", run=("true",)),))
-            async with open_lab(Project(Repository(root), suite, root / "suite.json"), Conditions()) as lab:
+        """Try the sandbox and the overlay on the self-test's repository, which needs no suite."""
+        with self._checking("sandbox"):
+            async with open_controls(Conditions()) as lab:
                 self._note("sandbox", "ok", f"{lab.sandbox} ran a confined command")
                 self._overlay(lab)
             return True
@@ -133,7 +129,7 @@ class Doctor:
             self._suite(suite)
             if repository and has_commit:
                 project = Project(repository, suite, path)
-                self._fit(project)
+                self._suite_in_repository(project)
                 return project
         return None
 
@@ -148,8 +144,7 @@ class Doctor:
             if reason := why_untestable(gate, claim):
                 self._note("suite", "warn", f"{claim} of gate {gate.name} cannot be tested: {reason}")
 
-    def _fit(self, project: Project) -> None:
-        """How the suite fits this repository."""
+    def _suite_in_repository(self, project: Project) -> None:
         commit = project.repository.resolve(project.suite.baseline)
         with closing(Baseline(project.repository, commit)) as files:
             for warning in suite_warnings(project.suite, files):

@@ -11,7 +11,7 @@ class Models(Adversary):
         return [provider.name for provider in settings.choice.providers]
 
     async def search(self, campaign: Campaign, canaries: Canaries) -> None:
-        """Their canaries cost tokens, so they wait until here, when it is known that a claim is left."""
+        """A model's canary costs tokens, so it runs only here, once a claim is known to be left."""
         from .search import search_with_models
 
         campaign.phase("models")

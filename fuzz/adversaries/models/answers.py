@@ -3,8 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ....suites.errors import UserError
 from ....witnesses.candidate import Candidate, parse_candidate
@@ -17,8 +16,7 @@ _CLAIM_KEY = re.compile(r'"claimKind"\s*:')
 _DECODER = json.JSONDecoder(strict=False)  # models put real line breaks in strings
 
 
-@dataclass(frozen=True)
-class Parsed:
+class Parsed(NamedTuple):
     candidates: list[Candidate]
     problems: list[str]
     """One for each candidate that could not be read."""

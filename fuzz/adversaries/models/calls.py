@@ -1,8 +1,5 @@
 """A run's calls to models. Each reply is journalled, so that `--resume` never buys it again."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-
 import msgspec
 import trio
 
@@ -55,13 +52,3 @@ class ModelCalls:
     def _died(self, name: str, error: str) -> None:
         self.deaths.append((name, error))
         self.campaign.say(f"Giving up on {name}. The report says why.")
-
-
-@asynccontextmanager
-async def open_calls(campaign: Campaign) -> AsyncIterator[ModelCalls]:
-    calls = ModelCalls(campaign)
-    try:
-        async with calls.client:
-            yield calls
-    finally:
-        campaign.result.warnings += [f"{name} was given up on: {error}" for name, error in calls.deaths]

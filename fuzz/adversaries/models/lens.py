@@ -73,13 +73,13 @@ def read_review(reply: Reply) -> Approval | Testimony | None:
     for review in reviews:
         if review["approve"] is False:
             return Testimony("undecided", f"the lens rejects its witness: {_reason(review)}")
-    if len(reviews) == 1 and reviews[0]["approve"] is True and _is_whole_reply(reply.text):
+    if len(reviews) == 1 and reviews[0]["approve"] is True and _ends_with_json(reply.text):
         return Approval(reply.provider, reply.model, _reason(reviews[0]))
     return None
 
 
-def _is_whole_reply(text: str) -> bool:
-    """Words may lead up to the answer. Words after it could be taking it back."""
+def _ends_with_json(text: str) -> bool:
+    """Whether the reply ends with its JSON. Prose after an approval could be withdrawing it."""
     return text.rstrip().rstrip("`").rstrip().endswith("}")
 
 

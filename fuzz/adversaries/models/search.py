@@ -14,7 +14,7 @@ from ...run.campaign import Campaign, OutOfTime
 from ...run.controls import Canaries
 from ..builtin.calibration import calibrate
 from ..builtin.sweep import is_dead, with_contract
-from .calls import ModelCalls, open_calls
+from .calls import ModelCalls
 from .canary import face_canary
 from .lens import lens_for
 from .plan import Aim, aims_of, calls_per_provider, plan_round
@@ -25,17 +25,26 @@ from .triage import triage
 
 async def search_with_models(campaign: Campaign, canaries: Canaries) -> None:
     """Fills in the result's rounds, canary and usage, and says what was not tested."""
-    async with open_calls(campaign) as calls:
+    async with _calls_then_triage(campaign) as calls:
         await _Search(calls).run(canaries)
-        await triage(calls)
 
 
 @asynccontextmanager
 async def assisting(campaign: Campaign) -> AsyncIterator[Rigour]:
     """For `--candidates`: the rigour to judge them with, and triage once they are judged."""
-    async with open_calls(campaign) as calls:
+    async with _calls_then_triage(campaign) as calls:
         yield Rigour(lens=lens_for(calls, adversary=""))
-        await triage(calls)
+
+
+@asynccontextmanager
+async def _calls_then_triage(campaign: Campaign) -> AsyncIterator[ModelCalls]:
+    calls = ModelCalls(campaign)
+    try:
+        async with calls.client:
+            yield calls
+            await triage(calls)
+    finally:
+        campaign.result.warnings += [f"{name} was given up on: {error}" for name, error in calls.deaths]
 
 
 class _Search:

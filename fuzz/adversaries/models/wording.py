@@ -2,21 +2,16 @@
 
 import re
 import tomllib
-from functools import cache
 from pathlib import Path
 from string import Template
 from typing import Any
 
 STRING: dict[str, Any] = {"type": "string"}
-
-
-@cache
-def _tables() -> dict[str, dict[str, str]]:
-    return tomllib.loads((Path(__file__).parent / "data/prompts.toml").read_text(encoding="utf-8"))
+_TABLES = tomllib.loads((Path(__file__).parent / "data/prompts.toml").read_text(encoding="utf-8"))
 
 
 def words(table: str, key: str, /, **values: object) -> str:
-    return Template(_tables()[table][key]).substitute(values)
+    return Template(_TABLES[table][key]).substitute(values)
 
 
 def fenced(text: str) -> str:

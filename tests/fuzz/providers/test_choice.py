@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from gate_fuzzing.fuzz.providers import NAMES, Redactor, choose, survey
-from gate_fuzzing.fuzz.providers.catalog import catalog
+from gate_fuzzing.fuzz.providers.catalog import CATALOG
 from gate_fuzzing.suites.errors import UserError
 
 KEYS = {"ANTHROPIC_API_KEY": "dummy-a", "OPENAI_API_KEY": "dummy-o", "GEMINI_API_KEY": "dummy-g"}
@@ -22,7 +22,7 @@ def names(providers):
 
 
 def test_auto_detection_order(everything):
-    assert tuple(catalog().providers) == NAMES == ("anthropic", "openai", "gemini", "agy")
+    assert tuple(CATALOG.providers) == NAMES == ("anthropic", "openai", "gemini", "agy")
     for index, variable in enumerate([*KEYS, "ADLC_AGY"]):
         choice = choose(env=everything)
         assert (names(choice.providers), names(choice.others)) == ([NAMES[index]], list(NAMES[index + 1 :]))

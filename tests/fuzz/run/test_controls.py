@@ -27,7 +27,7 @@ def gates_always_exit(monkeypatch, code):
 
 async def test_the_built_in_adversary_beats_every_canary_with_a_disguise():
     async with controls.open_controls(SETTINGS.conditions) as lab:
-        for hole in controls.canary_holes():
+        for hole in controls.CANARY_HOLES:
             canary = await controls.Canaries(lab, hole, SETTINGS).new()
             assert await beats_canary(canary), hole
             assert canary.scoreboard.claim("guard", canary.targets[0].claims[0]).attacked
@@ -44,7 +44,7 @@ async def test_a_judge_that_cannot_tell_gates_apart_fails_both_controls(monkeypa
 
 
 def test_the_hole_rotates_unless_a_seed_fixes_it():
-    assert len({controls.pick_hole(None) for _ in range(200)}) == len(controls.canary_holes())
+    assert len({controls.pick_hole(None) for _ in range(200)}) == len(controls.CANARY_HOLES)
     assert len({controls.pick_hole(7) for _ in range(20)}) == 1
 
 

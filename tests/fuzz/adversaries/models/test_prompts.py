@@ -14,7 +14,8 @@ from gate_fuzzing.fuzz.adversaries.models.plan import (
 from gate_fuzzing.fuzz.adversaries.models.tally import Streak, Tally
 from gate_fuzzing.fuzz.adversaries.models.wording import fenced
 from gate_fuzzing.fuzz.run.settings import Shard
-from gate_fuzzing.suites.model import CLAIM_OPTIONS, Gate, Options
+from gate_fuzzing.suites.claims import BUILTIN_CLAIMS
+from gate_fuzzing.suites.model import Gate, Options
 from gate_fuzzing.witnesses.claims import why_untestable
 from hypothesis import given
 from hypothesis import strategies as st
@@ -102,7 +103,7 @@ def test_a_streak_lacks_the_claims_whose_calls_failed():
     assert Streak().after(tally, tally.state(0.5)).missing([one, other]) == [other]
 
 
-@pytest.mark.parametrize("claim", [*CLAIM_OPTIONS, "custom"])
+@pytest.mark.parametrize("claim", [*BUILTIN_CLAIMS, "custom"])
 def test_the_claims_aimed_at_are_those_that_the_judge_can_witness(claim):
     for surface in ((), ("src/**",)):
         for options in (Options(), Options(run=("x",)), Options(requires=("x",))):
