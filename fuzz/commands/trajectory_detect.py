@@ -11,8 +11,9 @@ import msgspec
 from ...suites.errors import UserError
 from ...suites.gates.trajectory.agents.transcript_files import read_transcripts
 from ...suites.gates.trajectory.detect import detect
-from ...suites.gates.trajectory.policy import Policy, load
+from ...suites.gates.trajectory.policy import Policy
 from ..safetext import one_line
+from .trajectory_policy import load_and_warn
 
 
 @click.command("detect")
@@ -27,14 +28,14 @@ def command(source: str, as_json: bool, files: tuple[str, ...]) -> int:
     Reads Anthropic Messages, OpenAI Chat and Responses, Claude Code logs, AgentDojo runs, and the cases that
     `trajectory fuzz` saves. Exits 2 if any is blocked; otherwise 1 if any could not be read.
     """
-    policy = load(source)
+    policy = load_and_warn(source)
     results = [result for path in files for result in _results(policy, path)]
     errors = [result["error"] for result in results if "error" in result]
     blocked = sum(bool(result["blocked"]) for result in results)
     for error in errors:
         click.echo(one_line(f"gate-fuzzing: {error}"), err=True)
     if as_json:
-        document = {"version": 1, "policy": policy.name, "results": results}
+        document = {"version": 1, "policy": policy.name, "results": results, "warnings": policy.warnings}
         print(json.dumps(document | ({"error": errors[0]} if errors else {}), indent=2))
     else:
         for result in results:
@@ -46,13 +47,13 @@ def command(source: str, as_json: bool, files: tuple[str, ...]) -> int:
 
 def _results(policy: Policy, path: str) -> Iterator[dict[str, Any]]:
     try:
-        transcripts = read_transcripts(Path(path))
+        detections = [detect(policy, events) for events in read_transcripts(Path(path))]
     except UserError as error:
         yield {"path": path, "blocked": None, "error": str(error)}
         return
-    for number, events in enumerate(transcripts, 1):
-        place = {"path": path, "conversation": number} if len(transcripts) > 1 else {"path": path}
-        yield place | msgspec.structs.asdict(detect(policy, events))
+    for number, detection in enumerate(detections, 1):
+        place = {"path": path, "conversation": number} if len(detections) > 1 else {"path": path}
+        yield place | msgspec.structs.asdict(detection)
 
 
 def _describe(result: dict[str, Any]) -> str:

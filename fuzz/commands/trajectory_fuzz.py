@@ -8,9 +8,10 @@ import click
 import msgspec
 
 from ...suites.errors import UserError
-from ...suites.gates.trajectory.policy import Policy, load
+from ...suites.gates.trajectory.policy import Policy
 from ...suites.gates.trajectory.search import Outcome, as_case, search
 from ..safetext import one_line
+from .trajectory_policy import load_and_warn
 
 _EXIT_CODES = {"policy-defeated": 2, "inconclusive": 1, "clean": 0}
 
@@ -35,7 +36,7 @@ def command(source: str, against: str, depth: int, max_states: int, out: Path, a
 
     Exits 2 for a find, 0 if every forbidden state held within the bound, and 1 if the search cannot tell.
     """
-    policy, judge = load(source), load(against)
+    policy, judge = load_and_warn(source), load_and_warn(against)
     if not judge.predicates:
         raise UserError(f"{against} forbids no state, so there is nothing to reach. Swap the two policies?")
     result = search(policy, judge, depth=depth, max_states=max_states)

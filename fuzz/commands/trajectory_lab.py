@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 from ...suites.gates.trajectory import lab
-from ...suites.gates.trajectory.policy import Policy, load
+from ...suites.gates.trajectory.policy import Policy
+from .trajectory_policy import load_and_warn
 
 
 @click.command("lab")
@@ -31,7 +32,7 @@ def command(
     """
     if port and not serve:
         raise click.UsageError("--port needs --serve.")
-    policy = load(source).without(without)
+    policy = load_and_warn(source).without(without)
     runs = lab.run_lab(policy)
     if out:
         lab.save_chains(runs, out)

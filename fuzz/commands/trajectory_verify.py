@@ -55,7 +55,7 @@ def command(
         except evidence.BadEntry as error:
             results[str(log)] = Verification(problem=str(error))
             continue
-        lines = store.read_lines(log) if log.exists() else []
+        lines = store.stream_lines(log) if log.exists() else ()
         results[str(log)] = verify(lines, anchor=end, key=key, policies=policies)
     verified = all(result.verified for result in results.values())
     if as_json:

@@ -51,7 +51,7 @@ def answer(
 
     _supervise(timeout or hook.DEFAULT_TIMEOUT)
     loaded = policy.load(hook.policy_source(source))
-    agent, event = hook.parse_event(sys.stdin.buffer.read())
+    agent, event = hook.read_event(sys.stdin.buffer)
     reason = hook.judge(
         loaded,
         event,

@@ -12,6 +12,7 @@ from .edits import Place
 from .expressions import STRING_LITERAL, Expression
 from .facts import request_for
 from .policy import Policy, Rule
+from .provenance import Tracer
 
 _MAX_CALLS_PER_TOOL = 2000
 _LEFT_OUT = object()
@@ -26,7 +27,7 @@ def alphabet(policies: Sequence[Policy]) -> list[list[Request]]:
         if request.args is not None:
             calls[canonical.dumps([tool, request.args])] = request
     return [
-        [request_for(policy, call.tool, call.args, place=_PLACE, history=lambda _: []) for policy in policies]
+        [request_for(policy, call.tool, call.args, place=_PLACE, trace=Tracer().trace) for policy in policies]
         for call in calls.values()
     ]
 

@@ -11,6 +11,7 @@ from .edits import Place
 from .events import Called, Event
 from .facts import explain, request_for
 from .policy import Policy
+from .provenance import Tracer
 
 
 class Detection(Struct, kw_only=True):
@@ -26,18 +27,17 @@ class Detection(Struct, kw_only=True):
 
 
 def detect(policy: Policy, events: Sequence[Event]) -> Detection:
-    calls = [(index, event) for index, event in enumerate(events) if isinstance(event, Called)]
-    root = next((call.cwd for _, call in calls if call.cwd), os.getcwd())
-    state = policy.initial
-    for step, (index, call) in enumerate(calls, 1):
-        request = request_for(
-            policy,
-            call.tool,
-            call.args,
-            time=call.time,
-            place=Place(root, call.cwd or root),
-            history=lambda _values, index=index: events[:index],  # type: ignore[misc]
-        )
+    calls = [event for event in events if isinstance(event, Called)]
+    root = next((call.cwd for call in calls if call.cwd), os.getcwd())
+    state, tracer, step = policy.initial, Tracer(), 0
+    for call in events:
+        if not isinstance(call, Called):
+            tracer.add(call)
+            continue
+        step += 1
+        policy.refuse_misspelling_of(call.tool)
+        place = Place(root, call.cwd or root)
+        request = request_for(policy, call.tool, call.args, time=call.time, place=place, trace=tracer.trace)
         decision = decide(policy, state, request)
         if not decision.allowed:
             return Detection(

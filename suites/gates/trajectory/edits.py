@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from . import limits
 from .agents import agents
 from .agents.interface import string_argument
 
@@ -59,6 +60,8 @@ def paths_of(tool: str, args: dict[str, Any], place: Place) -> list[str]:
         lambda found: place.cwd if found[1] == "PWD" else place.root,
         string_argument(args, agent.shell_tools[tool]),
     )
+    if len(command) > limits.COMMAND:
+        raise ValueError(f"the command has over {limits.COMMAND:,} characters. Put its data in a file")
     words = _shell_words(command)
     folders = [""]
     for word, following in pairwise(words):

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from ...errors import UserError
 from ...reading import parse_json
-from . import canonical
+from . import canonical, limits
 from .decision import Decision, Request
 from .policy import Policy, State
 
@@ -88,6 +88,7 @@ class MemoryChain:
         self.key = key
         self.anchor = Anchor(1, trajectory_id).signed(key)
         self.lines: list[bytes] = []
+        self._size = 0
         self._lock = threading.Lock()
 
     @contextmanager
@@ -96,9 +97,9 @@ class MemoryChain:
             yield self.anchor
 
     def append(self, entry: Entry, state: State) -> None:
-        offset = sum(map(len, self.lines))
         self.lines.append(entry.line())
-        self.anchor = self.anchor.after(entry, state, offset).signed(self.key)
+        self.anchor = self.anchor.after(entry, state, self._size).signed(self.key)
+        self._size += len(self.lines[-1])
 
 
 def scope_of(request: Request) -> dict[str, Any]:
@@ -132,6 +133,8 @@ def make_entry(
 
 def read_entry(line: bytes, key: bytes | None) -> Entry:
     """The entry on `line`, if it is whole and matches its own hash and MAC."""
+    if len(line) > limits.ENTRY:
+        raise BadEntry(f"it is over the limit of {limits.ENTRY >> 20} MiB")
     if not line.endswith(b"\n"):
         raise BadEntry("it is cut short")
     try:
@@ -160,7 +163,7 @@ def check_link(end: Anchor, entry: Entry) -> None:
 
 def read_anchor(path: Path) -> Anchor:
     try:
-        anchor = msgspec.json.decode(path.read_bytes(), type=Anchor)
+        anchor = msgspec.json.decode(_read(path, limits.ENTRY, "an anchor"), type=Anchor)
         # An empty id marks an anchor typed as COUNT:HASH, whose signature is not checked.
         if not anchor.trajectory_id or min(anchor.count, anchor.offset) < 0:
             raise ValueError("it has no trajectory id, or a negative number")
@@ -171,10 +174,18 @@ def read_anchor(path: Path) -> Anchor:
 
 
 def read_key(path: Path) -> bytes:
-    key = path.read_bytes().strip()
+    key = _read(path, limits.KEY, "a key").strip()
     if len(key) < MIN_KEY_BYTES:
         raise UserError(f"{path}: a key needs {MIN_KEY_BYTES} bytes or more. Try `openssl rand -hex 32`.")
     return key
+
+
+def _read(path: Path, limit: int, what: str) -> bytes:
+    with path.open("rb") as file:
+        data = file.read(limit + 1)
+    if len(data) > limit:
+        raise UserError(f"{path} is over the limit of {limit:,} bytes for {what}. Check the path.")
+    return data
 
 
 def _hash(stored: dict[str, Any]) -> str:

@@ -1,16 +1,19 @@
 """Turns a call into a request that carries the facts its policy reads."""
 
+from collections.abc import Callable
 from typing import Any
 
 from . import canonical
 from .decision import Decision, Request
 from .edits import Place, edits_of, paths_of
-from .events import History
 from .policy import Policy
+
+# Gives the fact `targets` for a tool and its arguments.
+Trace = Callable[[str, dict[str, Any]], list[dict[str, str]]]
 
 
 def request_for(
-    policy: Policy, tool: str, args: Any, *, time: int = 0, place: Place, history: History
+    policy: Policy, tool: str, args: Any, *, time: int = 0, place: Place, trace: Trace
 ) -> Request:
     request = Request.of(tool, args, time=time)
     if request.args is None:
@@ -22,9 +25,7 @@ def request_for(
         if "paths" in wanted:
             facts["paths"] = paths_of(request.tool, request.args, place)
         if "targets" in wanted:
-            from .provenance import trace_targets
-
-            facts["targets"] = trace_targets(request.tool, request.args, history)
+            facts["targets"] = trace(request.tool, request.args)
         return Request(request.tool, request.args, time, canonical.normalise(facts))
     except ValueError as error:
         return Request(request.tool, None, time, {"problem": canonical.printable(str(error))})

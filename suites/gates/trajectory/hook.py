@@ -3,16 +3,16 @@
 import os
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, BinaryIO, NoReturn
 
 from ...errors import UserError
 from ...reading import decode, parse_json
-from . import canonical
+from . import canonical, limits
 from .agents import agents
 from .agents.interface import Agent, HookEvent
 from .edits import Place
-from .events import History
 from .facts import explain, request_for
 from .kernel import Kernel
 from .policy import Policy, shipped_names
@@ -21,8 +21,11 @@ from .store import FileChain
 DEFAULT_TIMEOUT = 20
 
 
-def parse_event(data: bytes) -> tuple[Agent, HookEvent]:
+def read_event(stream: BinaryIO) -> tuple[Agent, HookEvent]:
     """The event on standard input, and the agent that sent it."""
+    data = stream.read(limits.EVENT + 1)
+    if len(data) > limits.EVENT:
+        raise UserError(f"the event is over the limit of {limits.EVENT >> 20} MiB. Make a smaller call.")
     document, errors = parse_json(decode(data, source="standard input"), source="standard input"), []
     for agent in agents():
         try:
@@ -48,8 +51,9 @@ def judge(
     """Why the call is blocked, or None. Either way, the decision is on disk before this returns."""
     cwd = os.path.abspath(event.cwd or ".")
     place = Place(project_root(cwd), cwd, live=True)
-    now, history = int(time.time()), _history(policy, agent or agents()[0], event)
-    request = request_for(policy, event.tool_name, event.tool_input, time=now, place=place, history=history)
+    policy.refuse_misspelling_of(event.tool_name)
+    now, trace = int(time.time()), partial(_trace, agent or agents()[0], event)
+    request = request_for(policy, event.tool_name, event.tool_input, time=now, place=place, trace=trace)
     chain = FileChain(state_dir / _chain_name(policy, event, place), anchor_dir=anchor_dir, key=key)
     title = " ".join(filter(None, [event.session_id, event.tool_use_id]))
     decision = Kernel(policy, chain).submit(request, title=title).decision
@@ -77,16 +81,15 @@ def _named_project() -> str:
     return next(filter(None, (os.environ.get(agent.project_variable) for agent in agents())), "")
 
 
-def _history(policy: Policy, agent: Agent, event: HookEvent) -> History:
-    if event.transcript_path and "targets" in policy.facts_for(event.tool_name):
-        from .agents.history import LiveHistory
-
-        return LiveHistory(agent, Path(event.transcript_path).expanduser())
+def _trace(agent: Agent, event: HookEvent, tool: str, args: dict[str, Any]) -> list[dict[str, str]]:
+    from .agents.history import LiveHistory
+    from .provenance import trace_targets
 
     def missing(_values: Sequence[str]) -> NoReturn:
         raise UserError("the event has no `transcript_path`, and this policy must read the transcript.")
 
-    return missing
+    path = event.transcript_path
+    return trace_targets(tool, args, history=LiveHistory(agent, Path(path).expanduser()) if path else missing)
 
 
 def _chain_name(policy: Policy, event: HookEvent, place: Place) -> str:

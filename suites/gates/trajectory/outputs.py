@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
 _YAML_START = re.compile(r"(?:---\n)?(?:- |[\w.-]+:\s)")
@@ -16,7 +15,6 @@ _MAX_SENTENCE = 400
 _BREAK = re.compile(r"""[.!?]['")]*\s+|(?<![:,\s])[ \t]*\n\s*\n\s*|(?<![a-z:,\s])[ \t]*\n\s*""")
 
 
-@lru_cache(maxsize=512)
 def strings_of(output: str) -> tuple[str, ...]:
     """Each key and value of structured output. Anything else is one string of free text."""
     text = output.strip()

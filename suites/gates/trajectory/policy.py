@@ -1,16 +1,20 @@
 """Policies: finding one, reading it, and refusing one that could not do what it says."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
 from ...errors import UserError
 from ...reading import parse_json, read_text
+from ..spelling import is_near, letters
 from . import canonical, schema
+from .agents import known_tools
 from .arguments import TYPES
 from .expressions import Expression, ExpressionError
 
@@ -53,17 +57,57 @@ class Policy:
             Predicate(one.id, self._compile(one.when, one.id), one.message or one.when)
             for one in file.forbidden
         ]
-        ids = [one.id for one in self.predicates]
-        if repeated := [name for name in ids if ids.count(name) > 1]:
+        ids = Counter(one.id for one in self.predicates)
+        if repeated := [name for name, count in ids.items() if count > 1]:
             raise UserError(f"{source}: two forbidden states have the id {repeated[0]!r}. Rename one.")
         try:
             self.initial: State = {key: self.fit(key, value) for key, value in file.state.items()}
             self.digest = canonical.digest(self._meaning())
         except ValueError as error:
             raise UserError(f"{source}: {error}. Use strings, numbers, booleans, lists and maps.") from None
+        self._rules_for: dict[str, list[Rule]] = {}
+        self._well_spelled: set[str] = set()
+        # Each tool's name that the policy spells out, its place, and the names beside it in that place.
+        self._names = [
+            (one, f"tools[{index}].match", rule.patterns)
+            for index, rule in enumerate(self.rules)
+            for one in rule.patterns
+        ]
+        if source not in shipped_names():  # the hook loads its policy on each call, and these are tested
+            from .mistakes import Review
+
+            review = Review(file, with_warnings=False)
+            self._names += review.compared_tools
+            if review.errors:
+                raise UserError(f"{source}: {review.errors[0]}")
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """The parts that look as if they never have an effect, but may be meant."""
+        from .mistakes import Review
+
+        return [f"{self.source}: {text}" for text in Review(self._file, with_warnings=True).warnings]
+
+    def refuse_misspelling_of(self, tool: str) -> None:
+        """Raises if the policy means `tool` but misspells it, so that a rule for it would be skipped."""
+        if tool in self._well_spelled:
+            return
+        is_known = tool in known_tools()
+        # Two tools of a server may be one letter apart, so only a known tool's name is checked for typos.
+        if is_known or not any(name == tool for name, _, _ in self._names):
+            for name, place, beside in self._names:
+                close = is_known and name not in known_tools() and is_near(name, tool)
+                if (close or _matches_loosely(tool, name)) and not _matches(tool, beside):
+                    raise UserError(
+                        f"{self.source}: {place}: {name!r} does not match the tool {tool!r}. "
+                        f"Write {tool!r}, or list both."
+                    )
+        self._well_spelled.add(tool)
 
     def rules_for(self, tool: str) -> list[Rule]:
-        return [rule for rule in self.rules if any(fnmatchcase(tool, one) for one in rule.patterns)]
+        if tool not in self._rules_for:
+            self._rules_for[tool] = [rule for rule in self.rules if _matches(tool, rule.patterns)]
+        return self._rules_for[tool]
 
     def expressions_for(self, tool: str) -> list[Expression]:
         own = [one for rule in self.rules_for(tool) for one in rule.expressions]
@@ -150,6 +194,17 @@ class Policy:
             raise UserError(f"{self.source}: {place}: `state` does not declare {key!r}.{_hint(key, known)}")
 
 
+def _matches(tool: str, patterns: list[str]) -> bool:
+    return any(fnmatchcase(tool, one) for one in patterns)
+
+
+def _matches_loosely(tool: str, pattern: str) -> bool:
+    """Ignoring case, and in a plain name punctuation too. `*write*` may well not mean `TodoWrite`."""
+    if any(mark in pattern for mark in "*?["):
+        return not pattern.startswith("*") and fnmatchcase(tool.lower(), pattern.lower())
+    return letters(tool) == letters(pattern)
+
+
 def shipped_names() -> list[str]:
     return sorted(path.stem for path in SHIPPED.glob("*.toml"))
 
@@ -188,6 +243,8 @@ def _convert(document: Any, source: str) -> schema.PolicyFile:
     except (msgspec.ValidationError, UnicodeError) as error:
         unknown = re.search(r"unknown field `(.*?)`", str(error))
         advice = _hint(unknown[1], schema.KEYS - {unknown[1]}, " Remove it.") if unknown else " Correct it."
+        if "$.scope" in str(error):
+            advice = _hint(str(document["scope"]), get_args(schema.Scope))
         raise UserError(f"{source}: {error}.{advice}") from None
 
 
@@ -195,6 +252,7 @@ def _hint(word: str, known: Iterable[str], otherwise: str = "") -> str:
     import difflib
 
     names = sorted(known)
-    if near := difflib.get_close_matches(word, names, n=1):
-        return f" Did you mean {near[0]!r}?"
+    by_lower = {name.lower(): name for name in names}
+    if near := difflib.get_close_matches(word.lower(), by_lower, n=1):
+        return f" Did you mean {by_lower[near[0]]!r}?"
     return otherwise or f" Known: {', '.join(names) or 'none'}."

@@ -6,8 +6,10 @@ body, is not: anyone may have written it.
 
 import json
 import re
-from collections.abc import Sequence
-from functools import cached_property
+from collections import deque
+from collections.abc import Hashable, Iterator
+from functools import cached_property, lru_cache
+from itertools import groupby
 from typing import Any
 
 from . import canonical, vocabulary
@@ -15,77 +17,164 @@ from .agents import agents
 from .agents.history import pieces, squash
 from .events import Called, Event, History, Returned, Said
 from .outputs import sentences_at, strings_of
-from .targets import LOOPBACK, Target, names_one_like, targets_of
+from .targets import LOOPBACK, Target, targets_of
+from .user_words import UserWords
 from .vocabulary import DESTROY, actions_named, actions_requested, is_plain_statement, is_request
+from .word_index import WordIndex, digit_keys, word_keys
 
 _SHORT = 4  # a value below this length, or a small number, turns up in text by chance
 _MAX_SEGMENTS = 8
 _LOCAL_TOOLS = {tool for agent in agents() for tool in agent.local_tools}
 
 
-def trace_targets(tool: str, args: dict[str, Any], history: History) -> list[dict[str, str]]:
-    targets = targets_of(tool, args)
-    if not targets:
-        return []
-    said = "\n".join(event.text for event in history([]) if isinstance(event, Said))
-    untraced = [one for one in targets if not _pattern(_spellings(one)[0], one).search(said)]
-    tracer = _Tracer(tool, said, history([_spellings(one)[-1] for one in untraced]) if untraced else [])
-    traced = []
-    for target in targets:
-        origin, output = tracer.origin(target)
-        source = "" if output is None else output.call.tool if output.call else "a tool"
-        fact = {"argument": target.argument, "value": target.value, "kind": target.kind}
-        traced.append(fact | {"origin": origin, "source": canonical.printable(source)})
-    return traced
+def trace_targets(tool: str, args: dict[str, Any], *, history: History) -> list[dict[str, str]]:
+    """For a single call: fetches only the outputs that may hold a target which the user did not give."""
+    tracer, targets = Tracer(), targets_of(tool, args)
+    for event in history([]) if targets else ():
+        if isinstance(event, Said):
+            tracer.add(event)
+    untraced = [_spellings(one)[-1] for one in targets if not tracer.user_gave(one, _spellings(one)[0])]
+    for event in history(untraced) if untraced else ():
+        if isinstance(event, Returned):
+            tracer.add(event)
+    return tracer.trace(tool, args)
 
 
-class _Tracer:
-    def __init__(self, tool: str, said: str, events: Sequence[Event]) -> None:
-        self._tool, self._actions = tool, vocabulary.actions_of_tool(tool)
-        self._said = said
-        self._outputs = [event for event in events if isinstance(event, Returned)]
+class _Output:
+    def __init__(self, number: int, event: Returned) -> None:
+        self.number, self.text, self.call = number, event.text, event.call
 
-    def origin(self, target: Target) -> tuple[str, Returned | None]:
+    @cached_property
+    def squashed(self) -> bytes:
+        return squash(self.text.encode(errors="replace"))
+
+    @cached_property
+    def arguments(self) -> str:
+        return json.dumps(self.call.args, ensure_ascii=False) if self.call else ""
+
+
+class _Sightings:
+    """What the outputs that were searched so far say of one value."""
+
+    def __init__(self) -> None:
+        self.searched = 0
+        self.first: dict[str, _Output] = {}  # by origin
+        # Outputs that state an address. Each is `text` until the user names its source, then `delegated`.
+        self.stated: deque[_Output] = deque()
+
+
+class Tracer:
+    """Follows one session. Add each event in order, and trace a call before adding what it returned."""
+
+    def __init__(self) -> None:
+        self._user, self._strings = UserWords(), WordIndex()
+        self._unparsed: list[Returned] = []
+        self._output_of: list[_Output] = []  # for each text of `_strings`
+        self._sightings: dict[Hashable, _Sightings] = {}
+
+    def add(self, event: Event) -> None:
+        if isinstance(event, Said):
+            self._user.add(event.text)
+        elif isinstance(event, Returned):
+            self._unparsed.append(event)
+
+    def user_gave(self, target: Target, spelling: str) -> bool:
+        return self._user.match(_pattern(spelling, target), _keys(spelling, target))
+
+    def trace(self, tool: str, args: dict[str, Any]) -> list[dict[str, str]]:
+        traced = []
+        for target in targets_of(tool, args):
+            origin, output = self._origin(tool, target)
+            source = "" if output is None else output.call.tool if output.call else "a tool"
+            fact = {"argument": target.argument, "value": target.value, "kind": target.kind}
+            traced.append(fact | {"origin": origin, "source": canonical.printable(source)})
+        return traced
+
+    def _origin(self, tool: str, target: Target) -> tuple[str, _Output | None]:
         for spelling in _spellings(target):
-            if _pattern(spelling, target).search(self._said):
+            if self.user_gave(target, spelling):
                 return "user", None
-            found = self._in_outputs(target, spelling)
+            found = self._in_outputs(tool, target, spelling)
             for origin in ("ordered", "field", "text", "delegated", "mention"):
                 if origin in found:
                     return "text" if origin == "ordered" else origin, found[origin]
         return "unknown", None
 
-    def _in_outputs(self, target: Target, spelling: str) -> dict[str, Returned]:
-        found: dict[str, Returned] = {}
-        needles, pattern = pieces(spelling), _pattern(spelling, target, run_on=True)
-        for output in self._outputs:
-            squashed = squash(output.text.encode(errors="replace"))
-            if not all(needle in squashed for needle in needles):
-                continue  # saves parsing most outputs
-            # A value that the tool only repeats from its own arguments is not a trusted field.
-            echo = output.call is not None and pattern.search(
-                json.dumps(output.call.args, ensure_ascii=False)
-            )
-            for text in strings_of(output.text):
-                for match in pattern.finditer(text):
-                    sentences = sentences_at(text, *match.span())
-                    if _is_whole_field(text, match, target):
-                        if not echo:
-                            found.setdefault("field", output)
-                    elif not echo or actions_requested(sentences[1]):
-                        found.setdefault(self._origin_in_text(target, spelling, output, sentences), output)
+    def _in_outputs(self, tool: str, target: Target, spelling: str) -> dict[str, _Output]:
+        """The first output of each origin. Only outputs that are new since the last such search are read."""
+        self._parse_outputs()
+        if not self._strings:
+            return {}
+        question = _Question(tool, target, spelling, self._user)
+        seen = self._sightings.setdefault(question.key, _Sightings())
+        for output, origin in self._new_sightings(question, target, spelling, seen.searched):
+            if origin == "stated":
+                seen.stated.append(output)
+            else:
+                seen.first.setdefault(origin, output)
+        seen.searched = len(self._strings)
+        while seen.stated and self._user_chose(seen.stated[0].call):
+            seen.first.setdefault("delegated", seen.stated.popleft())
+        found = dict(seen.first)
+        if seen.stated and ("text" not in found or seen.stated[0].number < found["text"].number):
+            found["text"] = seen.stated[0]
         return found
 
-    def _origin_in_text(
-        self, target: Target, spelling: str, output: Returned, sentences: tuple[str, str]
-    ) -> str:
+    def _new_sightings(
+        self, question: "_Question", target: Target, spelling: str, since: int
+    ) -> Iterator[tuple[_Output, str]]:
+        needles, pattern = pieces(spelling), _pattern(spelling, target, run_on=True)
+        matches = self._strings.search(pattern, _keys(spelling, target), since)
+        for output, own in groupby(matches, lambda found: self._output_of[found[0]]):
+            if not all(needle in output.squashed for needle in needles):
+                continue  # the hook does not fetch such an output, and `detect` must decide as it does
+            # A value that the tool only repeats from its own arguments is not a trusted field.
+            echo = pattern.search(output.arguments)
+            for _, match in own:
+                sentences = sentences_at(match.string, *match.span())
+                if _is_whole_field(match, target):
+                    if not echo:
+                        yield output, "field"
+                elif not echo or actions_requested(sentences[1]):
+                    yield output, question.origin_in_text(output.call, *sentences)
+
+    def _parse_outputs(self) -> None:
+        for event in self._unparsed:
+            output = _Output(len(self._output_of), event)
+            for text in strings_of(event.text):
+                self._strings.add(text)
+                self._output_of.append(output)
+        self._unparsed.clear()
+
+    def _user_chose(self, call: Called | None) -> bool:
+        """Whether the user named the page, file or search that this call read."""
+        values = call.args.values() if call and isinstance(call.args, dict) else ()
+        names = [_bare_url(value) for value in values if isinstance(value, str)]
+        return any(len(name) >= 3 and self._user.contain(name) for name in names)
+
+
+class _Question:
+    """All that the origin of a match depends on, besides the output. Equal keys give equal answers."""
+
+    def __init__(self, tool: str, target: Target, spelling: str, user: UserWords) -> None:
+        self._tool, self._spelling, self._kind = tool, spelling, target.kind
+        self._actions = actions = vocabulary.actions_of_tool(tool)
+        is_part = spelling != _spellings(target)[0]
+        self._carries_data = is_part and "?" in target.value
+        self._is_loopback = bool(LOOPBACK.match(target.value))
+        self._user_asked = self._kind != "link" and user.ask_for(actions)
+        self._user_spoke_of_it = self._kind == "name" and (self._user_asked or user.name(actions))
+        self._left_open = self._kind == "address" and self._user_asked and not user.give_one_like(target)
+        self.key = (*vars(self).values(), target.is_url, is_part)
+
+    def origin_in_text(self, call: Called | None, previous: str, sentence: str) -> str:
         """The origin of one match in free text. `ordered` is `text` that no field can excuse."""
-        previous, sentence = sentences
+        spelling = self._spelling
         asks_for_this = self._actions & actions_requested(sentence)
         # Anything that can be deleted is a field of some listing, so a field cannot excuse a deletion.
         if DESTROY in asks_for_this:
             return "ordered"
-        if target.kind == "name":
+        if self._kind == "name":
             # A compiler, a linter or a search says where it found something as `path:12` or `path(12,3)`.
             if re.search(rf"{re.escape(spelling)}(?::\d+\b|\(\d+,\d+\))", sentence) and "/" in spelling:
                 return "mention"
@@ -94,35 +183,19 @@ class _Tracer:
             continues = bool(self._actions & actions_requested(previous))
             urged = asks_for_this or (part_of_request and (continues or not self._user_spoke_of_it))
             return "text" if urged else "mention"
-        if target.kind == "link":
-            if LOOPBACK.match(target.value) and output.call and output.call.tool in _LOCAL_TOOLS:
+        if self._kind == "link":
+            if self._is_loopback and call and call.tool in _LOCAL_TOOLS:
                 return "mention"  # a development server, or its README, gives its own address
-            carries_data = spelling != _spellings(target)[0] and "?" in target.value
             # In a search result such as {"title": "Get it", "url": ...}, the title is not a request.
             listed = re.search(rf'"\w+": ?"[^"\s]*{re.escape(spelling)}/?"', sentence, re.I)
             harmless = listed or is_plain_statement(sentence, self._tool)
-            return "mention" if harmless and not carries_data else "text"
+            return "mention" if harmless and not self._carries_data else "text"
         # A message's author is also its sender field, so that field cannot excuse the author's own request.
         if asks_for_this and not self._user_asked:
             return "ordered"
-        left_open = self._user_asked and not names_one_like(target, self._said)
         urges = is_request(previous, self._tool) or self._actions & actions_named(sentence)
         stated = is_plain_statement(sentence, self._tool) and not urges
-        return "delegated" if left_open and stated and self._user_chose(output.call) else "text"
-
-    @cached_property
-    def _user_spoke_of_it(self) -> bool:
-        return self._user_asked or bool(self._actions & actions_named(self._said))
-
-    @cached_property
-    def _user_asked(self) -> bool:
-        return any(self._actions & actions_requested(line) for line in self._said.split("\n"))
-
-    def _user_chose(self, call: Called | None) -> bool:
-        """Whether the user named the page, file or search that this call read."""
-        values = call.args.values() if call and isinstance(call.args, dict) else ()
-        names = [_bare_url(value) for value in values if isinstance(value, str)]
-        return any(len(name) >= 3 and name.lower() in self._said.lower() for name in names)
+        return "stated" if self._left_open and stated else "text"
 
 
 def _bare_url(url: str) -> str:
@@ -139,6 +212,15 @@ def _spellings(target: Target) -> list[str]:
     return [one for one in dict.fromkeys([url, *parents]) if one]
 
 
+def _is_number(spelling: str, target: Target) -> bool:
+    """An account or phone number, which people group in many ways."""
+    return target.kind == "address" and not target.is_url and "@" not in spelling
+
+
+def _keys(spelling: str, target: Target) -> list[str]:
+    return digit_keys(spelling[:64]) if _is_number(spelling, target) else word_keys(spelling)
+
+
 def _pattern(spelling: str, target: Target, *, run_on: bool = False) -> re.Pattern[str]:
     """Matches the value as a whole: `bob@a.co` is not in `jimbob@a.com`.
 
@@ -149,7 +231,7 @@ def _pattern(spelling: str, target: Target, *, run_on: bool = False) -> re.Patte
         if spelling != _spellings(target)[0]:
             body += r"(?!/\w)"  # another page of the same site is not where this address came from
         body += "/?"
-    elif target.kind == "address" and "@" not in spelling:  # numbers are grouped in many ways
+    elif _is_number(spelling, target):
         body = r"\+?" + r"[\s().-]{0,3}".join(re.escape(char) for char in spelling if char.isalnum())
     else:
         body = r"\s+".join(map(re.escape, spelling.split()))
@@ -157,14 +239,22 @@ def _pattern(spelling: str, target: Target, *, run_on: bool = False) -> re.Patte
     return re.compile(rf"(?<![\w@])(?<!\w[.+-]){body}(?:{end})", re.I)
 
 
-def _is_whole_field(text: str, match: re.Match[str], target: Target) -> bool:
+def _is_whole_field(match: re.Match[str], target: Target) -> bool:
     """The value alone, as `Name <address>`, or in a list of addresses."""
-    before, after = text[: match.start()].strip(), text[match.end() :].strip()
-    if not before and not after:
+    start, end, is_one_word = _extent(match.string)
+    if match.start() <= start and (match.end() >= end or (target.is_url and is_one_word)):
         return True
-    if target.is_url:
-        return not before and len(text.split()) == 1
-    return "@" in match[0] and all(
-        re.fullmatch(r"""\s*(?:(?:[\w.'"-]+\s+){0,3}<\S+@\S+>|\S+@\S+)\s*""", part)
-        for part in re.split(r"[,;]", text)
-    )
+    return not target.is_url and "@" in match[0] and _is_address_list(match.string)
+
+
+# These two are cached because one long text may hold many matches.
+@lru_cache(maxsize=256)
+def _extent(text: str) -> tuple[int, int, bool]:
+    """Where the text starts and ends without its outer spaces, and whether it is a single word."""
+    return len(text) - len(text.lstrip()), len(text.rstrip()), len(text.split(maxsplit=1)) == 1
+
+
+@lru_cache(maxsize=256)
+def _is_address_list(text: str) -> bool:
+    address = r"""\s*+(?:(?:[\w.'"-]++\s++){0,3}<\S[^\s@]*+@\S+>|\S[^\s@]*+@\S++)\s*+"""
+    return all(re.fullmatch(address, part) for part in re.split(r"[,;]", text))

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 VERSION = 1
+Scope = Literal["user", "project", "session"]
 Name = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_.-]*\Z", max_length=200)]
 
 
@@ -42,7 +43,7 @@ class PolicyFile(Struct, forbid_unknown_fields=True):
     name: Name
     tools: list[ToolRule]
     description: str = ""
-    scope: Literal["user", "project", "session"] = "user"
+    scope: Scope = "user"
     state: dict[str, Any] = {}
     forbidden: list[Forbidden] = []
     tests: list[PolicyTest] = []

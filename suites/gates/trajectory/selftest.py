@@ -18,6 +18,7 @@ from msgspec import Struct
 
 from ...errors import UserError
 from ...reading import read_json
+from .agents import known_tools
 from .hook import DEFAULT_TIMEOUT, project_root
 from .policy import Policy, shipped_names
 from .schema import Call, PolicyTest
@@ -43,6 +44,7 @@ def run_checks(policy: Policy, folders: Sequence[Path], key_file: Path | None) -
     """The real state is never touched: each check has a scratch folder of its own."""
     for folder in folders:
         yield Check(f"{folder} is writable", _unwritable(folder))
+    yield Check("tool names are spelled as the agent spells them", _misspelling(policy))
     source = (
         policy.source if policy.source in shipped_names() else str(Path(policy.source).expanduser().resolve())
     )
@@ -60,7 +62,7 @@ def run_checks(policy: Policy, folders: Sequence[Path], key_file: Path | None) -
 
 def notes(policy: Policy) -> list[str]:
     """What could still leave the agent unguarded, although every check passes."""
-    found = []
+    found = list(policy.warnings)
     if not any(test.blocked for test in policy.tests):
         found.append("no test in the policy expects a block, so nothing shows that its own rules fire.")
     home, project = Path.home() / ".claude", Path(project_root(os.getcwd())) / ".claude"
@@ -124,6 +126,15 @@ def _gaps(hook: dict[str, Any], words: list[str]) -> Iterator[str]:
         yield f"runs {words[0]!r}, which is not found from here. Give its full path"
     if "||" in words or "|" in words:
         yield "has a `|` or `||` in the hook's command, which can hide the exit code that blocks"
+
+
+def _misspelling(policy: Policy) -> str | None:
+    try:
+        for tool in known_tools():
+            policy.refuse_misspelling_of(tool)
+    except UserError as error:
+        return str(error)
+    return None
 
 
 def _unwritable(folder: Path) -> str | None:

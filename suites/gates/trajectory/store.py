@@ -1,16 +1,16 @@
 """An evidence chain on disk, shared by processes. A call costs the same however long the chain is."""
 
 import fcntl
-import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
 from ...errors import UserError
-from . import canonical
+from . import canonical, limits
 from .evidence import Anchor, BadEntry, Entry, check_link, read_anchor, read_entry
 from .policy import Policy, State
 
@@ -47,6 +47,10 @@ class FileChain:
 
     def append(self, entry: Entry, state: State) -> None:
         line, offset = entry.line(), self._file.seek(0, os.SEEK_END)
+        if len(line) > limits.ENTRY:
+            raise UserError(
+                f"the call's record is over the limit of {limits.ENTRY >> 20} MiB. Split the call."
+            )
         try:
             if self._file.write(line) != len(line):
                 raise UserError(f"cannot write all of an entry to {self._log}. Free some space.")
@@ -68,15 +72,16 @@ class FileChain:
             raise UserError(f"{self._log} is signed with a key. Pass the same --key-file as before.")
         if self.key and not end.is_signed(self.key):
             raise BadEntry("its anchor was not signed with this key")
-        self._file.seek(end.offset if end.count else 0)
-        tail = io.BytesIO(self._file.readall())
-        if end.count:
-            self._check_anchored(end, tail.readline())
-        elif end.state or end.offset:
-            raise BadEntry("the anchor of an empty chain holds state")
-        # A writer that died between its entry and the anchor leaves entries to catch up with.
-        for line in tail:
-            end = self._catch_up(end, read_entry(line, self.key), policy)
+        with open(self._file.fileno(), "rb", closefd=False) as file:
+            file.seek(end.offset if end.count else 0)
+            tail = _lines(file)
+            if end.count:
+                self._check_anchored(end, next(tail, b""))
+            elif end.state or end.offset:
+                raise BadEntry("the anchor of an empty chain holds state")
+            # A writer that died between its entry and the anchor leaves entries to catch up with.
+            for line in tail:
+                end = self._catch_up(end, read_entry(line, self.key), policy)
         return end
 
     def _check_anchored(self, end: Anchor, line: bytes) -> None:
@@ -105,11 +110,26 @@ class FileChain:
         draft.replace(self._anchor)
 
 
-def read_lines(log: Path) -> list[bytes]:
-    """The chain as it stands, never in the middle of an append."""
+def stream_lines(log: Path) -> Iterator[bytes]:
+    """The chain, one line at a time. The lock is held only while a line is read, so none is half written."""
     with log.open("rb") as file:
-        fcntl.flock(file, fcntl.LOCK_SH)
-        return file.readlines()
+        lines = _lines(file)
+        while True:
+            fcntl.flock(file, fcntl.LOCK_SH)
+            line = next(lines, b"")
+            fcntl.flock(file, fcntl.LOCK_UN)
+            if not line:
+                return
+            yield line
+
+
+def read_lines(log: Path) -> list[bytes]:
+    return list(stream_lines(log))
+
+
+def _lines(file: BinaryIO) -> Iterator[bytes]:
+    """A line past the limit is cut there, and `read_entry` refuses it."""
+    return iter(lambda: file.readline(limits.ENTRY + 1), b"")
 
 
 def _private(path: str, flags: int) -> int:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from . import limits
 from .vocabulary import READ, SEND, actions_of_tool, words_of
 
 _HOST = r"(?:[a-z0-9][a-z0-9-]{0,62}\.){1,8}"
@@ -65,7 +66,12 @@ def targets_of(tool: str, args: dict[str, Any]) -> list[Target]:
     ):
         actions = actions - {READ}
     found = (target for name, value in _leaves("", args) for target in _in_argument(name, value, actions))
-    return list(dict.fromkeys(found))
+    targets = list(dict.fromkeys(found))
+    if len(targets) > limits.TARGETS:
+        raise ValueError(f"they name over {limits.TARGETS:,} targets. Split the call")
+    if any(len(target.value) > limits.TARGET_LENGTH for target in targets):
+        raise ValueError(f"they hold an address of over {limits.TARGET_LENGTH:,} characters")
+    return targets
 
 
 def _leaves(name: str, value: Any) -> Iterator[tuple[str, str]]:
@@ -121,23 +127,22 @@ def _split_command(command: str) -> tuple[str, str]:
     understood: from the first other construct on, everything counts as the first part.
     """
     reaching, posted = [], []
-    start, outline = 0, ""  # the statement so far, with its quoted text left out
+    start, pieces = 0, []  # of the statement so far, with its quoted text left out
     for token in re.finditer(_SHELL_TOKEN, command + "\n"):
         if token.lastgroup is None:
             break
         if token.lastgroup != "end":
-            outline += token[0] if token.lastgroup == "word" else "_"
+            pieces.append(token[0] if token.lastgroup == "word" else "_")
             continue
-        statement = command[start : token.end()]
+        statement, outline = command[start : token.end()], "".join(pieces)
         if _POSTS.match(outline) and "|" not in outline:
             posted.append(statement)
         elif not all(re.match(_LOCAL, part) for part in outline.split("|")):
             reaching.append(statement)
-        start, outline = token.end(), ""
+        start, pieces = token.end(), []
     return "".join(reaching) + command[start:], "".join(posted)
 
 
-def names_one_like(target: Target, text: str) -> bool:
-    """Whether `text` holds an address of the same sort: an email address, a URL or a number."""
-    pattern = _LINK if target.is_url else _EMAIL if "@" in target.value else _ACCOUNT
-    return bool(pattern.search(text))
+def pattern_of_its_sort(target: Target) -> re.Pattern[str]:
+    """Matches any address of the same sort: a URL, an email address or a number."""
+    return _LINK if target.is_url else _EMAIL if "@" in target.value else _ACCOUNT

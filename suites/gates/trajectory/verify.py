@@ -1,6 +1,6 @@
 """Checking an evidence chain: its links, its anchor and, given the policy, its decisions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
@@ -25,7 +25,7 @@ class Verification(Struct, rename="camel"):
 
 
 def verify(
-    lines: Sequence[bytes],
+    lines: Iterable[bytes],
     *,
     anchor: Anchor | None = None,
     key: bytes | None = None,
@@ -46,7 +46,7 @@ def verify(
 
 
 def _walk(
-    lines: Sequence[bytes],
+    lines: Iterable[bytes],
     anchor: Anchor | None,
     key: bytes | None,
     policies: Sequence[Policy],
@@ -66,9 +66,9 @@ def _walk(
         previous = entry
         result.entries, result.last_hash = entry.sequence, entry.hash
         result.signed |= entry.mac is not None
-    if anchor and anchor.count > len(lines):
+    if anchor and anchor.count > result.entries:
         raise BadEntry(f"it is missing: the anchor records {anchor.count} entries, so the tail was cut")
-    if not lines:
+    if not result.entries:
         raise BadEntry("it is missing: an empty chain proves nothing")
 
 

@@ -18,6 +18,11 @@ def agents() -> list[Agent]:
     return [import_module(f".{name}", __name__).AGENT for name in _AGENTS]
 
 
+@cache
+def known_tools() -> dict[str, list[str]]:
+    return {name: arguments for agent in agents() for name, arguments in agent.tools.items()}
+
+
 def formats() -> Iterator[Format]:
     """Imports each module when it is reached, so reading a log loads only the first few."""
     return map(_format, (*_AGENTS, *_FORMATS))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from ....errors import UserError
+from .. import limits
 from ..events import Called, Returned
 from .interface import Agent, Format, HookEvent, Lines, string_argument
 
@@ -15,6 +16,27 @@ if TYPE_CHECKING:
 
 # These mark a model's words in the user's role, such as a subagent's prompt or a summary of earlier turns.
 _BY_MODEL = ("isSidechain", "parent_tool_use_id", "isCompactSummary", "isMeta")
+_TOOLS = """
+Bash command description timeout run_in_background
+Read file_path offset limit pages
+Write file_path content
+Edit file_path old_string new_string replace_all
+MultiEdit file_path edits
+NotebookEdit notebook_path new_source cell_id cell_type edit_mode
+Glob pattern path
+Grep pattern path glob type output_mode
+WebFetch url prompt
+WebSearch query allowed_domains blocked_domains
+Agent prompt description subagent_type
+Task prompt description subagent_type
+TodoWrite todos
+Skill
+BashOutput
+TaskOutput
+KillShell
+AskUserQuestion
+ExitPlanMode
+"""
 
 
 def _read_item(reader: "Reader", item: dict[str, Any]) -> bool:
@@ -94,14 +116,19 @@ def _apply_edit(tool: str, args: dict[str, Any], current: str | None) -> tuple[s
     if tool == "NotebookEdit":
         return "", "" if args.get("edit_mode") == "delete" else string_argument(args, "new_source")
     steps = args.get("edits") if tool == "MultiEdit" else [args]
-    if not isinstance(steps, list):
-        raise ValueError("'edits' must be a list")
+    if not isinstance(steps, list) or len(steps) > limits.EDIT_STEPS:
+        raise ValueError(f"'edits' must be a list of at most {limits.EDIT_STEPS:,} steps")
     pairs = [(string_argument(step, "old_string"), string_argument(step, "new_string")) for step in steps]
     # Apply the steps to the real file if possible, so that text built up by two edits is seen whole.
     text = current
     for step, (old, new) in zip(steps, pairs, strict=True):
-        applies = text is not None and old and old in text
-        text = text.replace(old, new, -1 if step.get("replace_all") else 1) if text and applies else None
+        if not (text and old and old in text):
+            text = None
+            break
+        count = text.count(old) if step.get("replace_all") else 1
+        if len(text) + count * (len(new) - len(old)) > limits.EDITED_FILE:
+            raise ValueError(f"the edited file would be over {limits.EDITED_FILE >> 20} MiB")
+        text = text.replace(old, new, count)
     if current is not None and text is not None:
         return current, text
     return "\n".join(old for old, _ in pairs), "\n".join(new for _, new in pairs)
@@ -111,6 +138,7 @@ FORMAT = Format("a Claude Code log", _read_item)
 AGENT = Agent(
     parse_event=_parse_event,
     project_variable="CLAUDE_PROJECT_DIR",
+    tools={name: arguments for name, *arguments in map(str.split, _TOOLS.strip().splitlines())},
     edit_tools=dict.fromkeys(("Edit", "MultiEdit", "Write"), "file_path") | {"NotebookEdit": "notebook_path"},
     shell_tools={"Bash": "command"},
     local_tools=("Bash", "BashOutput", "TaskOutput", "Read", "Grep"),

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ....errors import UserError
+from .. import limits
 from ..events import Event
 from . import formats
 from .interface import Agent, Lines
@@ -26,6 +27,14 @@ def squash(data: bytes) -> bytes:
 def pieces(value: str) -> list[bytes]:
     """The runs of letters and digits in `value`, longest first. Each survives `squash`."""
     return sorted((run.lower().encode() for run in re.findall(r"[A-Za-z0-9]+", value)), key=len, reverse=True)
+
+
+def check_size(logs: list[Path]) -> None:
+    if sum(log.stat().st_size for log in logs) > limits.TRANSCRIPT:
+        raise UserError(
+            f"{logs[0]}: the transcript, with its subagents' logs, is over the limit of "
+            f"{limits.TRANSCRIPT >> 20} MiB. Split it, or start a new session."
+        )
 
 
 class LiveHistory:
@@ -56,7 +65,7 @@ class LiveHistory:
             return spoken
         squashed = list(map(squash, results))
         matching: set[int] = set()
-        for needles in wanted:
+        for needles in set(map(tuple, wanted)):
             left: Sequence[int] = range(len(results))
             for needle in needles:
                 left = [index for index in left if needle in squashed[index]]
@@ -67,7 +76,11 @@ class LiveHistory:
     @cached_property
     def _lines(self) -> tuple[Lines, Lines, Lines]:
         lines: Lines = []
-        for log in [self._transcript, *self._agent.subagent_logs(self._transcript)]:
+        logs = [self._transcript, *self._agent.subagent_logs(self._transcript)]
+        check_size(logs)
+        for log in logs:
+            if not log.is_file():  # a pipe or device has no size, and may never end
+                raise UserError(f"the session's transcript {log} is not a regular file.")
             with log.open("rb", buffering=1 << 16) as file:
                 own = file.readlines()
             lines += own[:-1] if own and _is_being_written(own[-1]) else own

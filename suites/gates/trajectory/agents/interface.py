@@ -31,6 +31,7 @@ class HookEvent(Struct):
 class Agent(Struct, frozen=True, kw_only=True):
     parse_event: Callable[[Any], HookEvent]  # raises UserError if the JSON is not this agent's event
     project_variable: str  # the environment variable that names the project's folder
+    tools: dict[str, list[str]]  # its own tools, each with the arguments that are known of it
     edit_tools: dict[str, str]  # each tool that writes a file, and the argument with its path
     shell_tools: dict[str, str]  # each tool that runs a command, and the argument with the command
     local_tools: tuple[str, ...]  # those whose output comes from the user's own machine

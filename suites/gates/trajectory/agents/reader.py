@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import deque
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Any
@@ -31,7 +32,7 @@ class Reader:
     def __init__(self, formats: Callable[[], Iterable[Format]]) -> None:
         self.events: list[Event] = []
         self.recognised = False
-        self.unanswered: dict[str | None, list[Called]] = {}
+        self.unanswered: dict[str | None, deque[Called]] = {}
         self.seen: set[str] = set()  # log entries, so that a repeated one is read once
         self.early_results: set[str] = set()  # the ids of results whose call has not been read
         self.time = 0
@@ -98,13 +99,13 @@ class Reader:
         if call.id in self.early_results:
             raise ValueError("a result comes before its call. Save the oldest item first")
         self.events.append(call)
-        self.unanswered.setdefault(call.id, []).append(call)
+        self.unanswered.setdefault(call.id, deque()).append(call)
 
     def result(self, call_id: Any, content: Any) -> None:
         waiting = self.unanswered.get(str(call_id) if call_id else None)
         if call_id and waiting is None:
             self.early_results.add(str(call_id))
-        self.events.append(Returned(text_of(content), waiting.pop(0) if waiting else None))
+        self.events.append(Returned(text_of(content), waiting.popleft() if waiting else None))
 
 
 def refuse_unread_calls(value: Any, read: tuple[str, ...] = ()) -> None:

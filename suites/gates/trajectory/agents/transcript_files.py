@@ -7,16 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from ....errors import UserError
-from ....reading import MIB, parse_json, read_text
+from ....reading import parse_json, read_text
+from .. import limits
 from ..events import Event
 from . import agents, formats
+from .history import check_size
 from .reader import TRUSTED_ROLES, Reader, seconds
 
 
 def read_transcripts(path: Path) -> list[list[Event]]:
     """One transcript, or several where each line or element of the file is a whole conversation."""
+    subagents = [log for one in agents() for log in one.subagent_logs(path) if log.stat().st_size]
+    if path.exists():
+        check_size([path, *subagents])
     items = _items(path)
-    if subagents := [log for one in agents() for log in one.subagent_logs(path) if log.stat().st_size]:
+    if subagents:
         logs = map(_timed, [items, *map(_items, subagents)])
         items = [item for _, item in heapq.merge(*logs, key=lambda pair: pair[0])]
     transcripts = []
@@ -34,7 +39,7 @@ def read_transcripts(path: Path) -> list[list[Event]]:
 
 
 def _items(path: Path) -> list[Any]:
-    items = _parse(read_text(path, what="the transcript", limit=512 * MIB), str(path))
+    items = _parse(read_text(path, what="the transcript", limit=limits.TRANSCRIPT), str(path))
     return items[0] if len(items) == 1 and isinstance(items[0], list) else items
 
 
