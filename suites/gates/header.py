@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+MAX_ITEMS = 5000
 _HEADER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*(?:\n|\Z)", re.S | re.M)
 _PAIR = re.compile(r"([\w-]+)[ \t]*:(.*)")
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*\'""")
@@ -41,9 +42,11 @@ def parse_list(value: str) -> tuple[str, ...]:
         if not value.endswith("]"):
             raise ValueError("the list must end with ] on the same line, with nothing after it")
         value = value[1:-1]
-    items = []
-    while value := value.lstrip():
+    items: list[str] = []
+    while value := value.lstrip(" \t,").lstrip():
         item, value = _quoted_item(value) if value[0] in "\"'" else _bare_item(value)
+        if len(items) == MAX_ITEMS:
+            raise ValueError(f"the list has over {MAX_ITEMS:,} items. Use globs, or split the rule")
         if item:
             items.append(item)
     return tuple(items)

@@ -23,6 +23,7 @@ class Syntax(NamedTuple):
     kind: str
     comments: list[Span]
     strings: list[Span]
+    docstrings: list[Span]
 
 
 def literal(text: str) -> str:

@@ -100,7 +100,7 @@ def parse_rule(
     """
     parts = header.split(text)
     if parts is None:
-        if name.lower() != "readme" and re.search(rf"^\W*({'|'.join(_KEYS)})\s*:", text, re.M):
+        if name.lower() != "readme" and re.search(rf"^[^\w\n]*+({'|'.join(_KEYS)})[ \t]*:", text, re.M):
             raise UserError(f"rule {name}: its header must open the file, between two lines of `---`.")
         if name.lower() != "readme":
             warn(f"rule {name} has no header, so it checks nothing.")
@@ -125,6 +125,10 @@ def parse_rule(
                 warn(f"{place}: the quotes or slashes around `{line.key}` are part of the pattern.")
             elif line.key in _PATTERNS and (remark := re.search(r"[\w)\]]\s+(# .*)", line.value)):
                 warn(f"{place}: `{remark[1]}` is part of the pattern. Put a comment on its own line.")
+            elif line.key in _PATTERNS and (advice := _never_matches(line.key, line.value)):
+                warn(f"{place}: in `{line.key}`, {advice}.")
+    for key in _keys_in(body, ("signature",) if signature_only else _LOCAL):
+        warn(f"rule {name}: `{key}` is below the header, where it is not read. Move it up.")
     if signature_only and not fields.get("signature"):
         fields.pop("match_in", None)
     rule = Rule(name, body=body, **fields)
@@ -149,6 +153,33 @@ def report_patterns() -> dict[str, list[str]]:
     import tomllib
 
     return tomllib.loads((Path(__file__).parent / "data/reports.toml").read_text("utf-8"))
+
+
+def _never_matches(key: str, pattern: str) -> str | None:
+    """Habits from other regex dialects, and from the shell, that ECMAScript accepts and reads otherwise."""
+    if key == "forbidPath" and re.match(r"\^(?:\\?/|\\?\.\\?/)", pattern):
+        return "no path starts with `/` or `./`. Remove it"
+    tokens = re.findall(r"\\[pPku][{<]|\\.|\[(?:\\.|[^\]\\])*+\]?|.", pattern)
+    for token, following in zip(tokens, [*tokens[1:], ""], strict=False):
+        if token in (r"\A", r"\Z", r"\z", r"\h", r"\Q", r"\p{"):
+            return f"`{token}` is read as plain text in ECMAScript. For the ends of a line, write ^ and $"
+        if token.startswith("[") and re.search(r"\[:[a-z]+:\]\Z", token):
+            return "ECMAScript has no classes such as [:space:]. Write \\s, \\d or \\w"
+        if (token == "$" and following.isalnum()) or (token.isalnum() and following == "^"):
+            return "a `$` or `^` in the middle of a line never matches. Put a backslash before it"
+    return None
+
+
+def _keys_in(body: str, keys: tuple[str, ...]) -> list[str]:
+    """Those that start a line of the text, outside fenced examples."""
+    if not any(f"{key}:" in body for key in keys):
+        return []
+    from .markdown import lines_of
+
+    starts = {
+        line.text.partition(": ")[0] for line in lines_of(body) if line.kind == "text" and ": " in line.text
+    }
+    return [key for key in keys if key in starts]
 
 
 def _flaw(line: header.Line, seen: dict[str, Any]) -> str | None:
@@ -188,7 +219,7 @@ def _problem(keys: dict[str, Any]) -> str | None:
         given = keys.get(key, ())
         for word in [given] if isinstance(given, str) else given:
             if word not in choices:
-                return f"`{key}` cannot be {word!r}. It takes: {', '.join(choices)}."
+                return f"`{key}` cannot be {word!r}. It takes: {', '.join(choices)}.{nearest(word, choices)}"
     if set(keys.get("allow", ())) == set(_CHOICES["allow"]):
         return "`allow` lets every change through, so `frozen` checks nothing. Allow less."
     for item in keys.get("frozenKeys", ()):

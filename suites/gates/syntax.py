@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 Span = tuple[int, int]
+_Scanned = tuple[str, list[Span], list[Span], list[Span]]
 
 # A grammar is preferred to a highlighter, which odd code can mislead about where a string ends.
 _GRAMMARS = {
@@ -16,12 +17,17 @@ _GRAMMARS = {
 }
 _COMMENT_NODES = ("comment", "html_comment", "hash_bang_line")
 _STRING_NODES = ("string_content", "string_fragment", "regex_pattern", "jsx_text")
+_LINE_END = re.compile(rb"[ \t]*(?:\n|\Z)")
 _PROSE = (".md", ".markdown", ".txt", ".rst", ".adoc", ".asciidoc", ".log", ".csv", ".diff", ".patch")
 _DATA = (".json", ".jsonl", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".xml", ".html", ".svg", ".lock")
 
 
-def scan(path: str, text: str) -> tuple[str, list[Span], list[Span]]:
-    """The file's kind, comments and strings, as sorted UTF-8 offsets.
+def has_grammar(path: str) -> bool:
+    return any(path.lower().endswith(suffixes) for suffixes in _GRAMMARS)
+
+
+def scan(path: str, text: str) -> _Scanned:
+    """The file's kind, and its comments, strings and docstrings as sorted UTF-8 offsets.
 
     The kind is `code`, `broken` (code with a syntax error), `data` or `unknown`.
     """
@@ -33,9 +39,17 @@ def scan(path: str, text: str) -> tuple[str, list[Span], list[Span]]:
             return _parse(getattr(importlib.import_module(module), function)(), source)
     lexer = None if suffix in _PROSE else _lexer(name, text)
     if lexer is None:
-        return "unknown", [], []
+        return "unknown", [], [], []
     comments, strings = _highlight(lexer, text)
-    return ("data", comments, []) if suffix in _DATA else ("code", comments, strings)
+    return ("data", comments, [], []) if suffix in _DATA else ("code", comments, strings, [])
+
+
+def blank(text: str, spans: list[Span], filler: bytes = b" ") -> str:
+    """`text` with the spans filled in. Line ends and UTF-8 offsets stay as they are."""
+    data, table = bytearray(text.encode()), filler * 10 + b"\n" + filler * 245
+    for start, end in spans:
+        data[start:end] = data[start:end].translate(table)
+    return data.decode(errors="replace")
 
 
 def _join_comments(text: str) -> str:
@@ -47,11 +61,12 @@ def _join_comments(text: str) -> str:
     return re.sub(run, lambda found: found[0].replace("\n", " "), text, flags=re.M)
 
 
-def _parse(grammar: object, text: str) -> tuple[str, list[Span], list[Span]]:
+def _parse(grammar: object, text: str) -> _Scanned:
     import tree_sitter
 
-    root = tree_sitter.Parser(tree_sitter.Language(grammar)).parse(text.encode()).root_node
-    comments, strings, pending = [], [], [root]
+    data = text.encode()
+    root = tree_sitter.Parser(tree_sitter.Language(grammar)).parse(data).root_node
+    comments, strings, docstrings, pending = [], [], [], [root]
     while pending:
         node = pending.pop()
         if node.type in _COMMENT_NODES:
@@ -59,8 +74,19 @@ def _parse(grammar: object, text: str) -> tuple[str, list[Span], list[Span]]:
         elif node.type in _STRING_NODES:
             strings.append(node.byte_range)
         else:
-            pending += node.named_children
-    return "broken" if root.has_error else "code", sorted(comments), sorted(strings)
+            children = node.named_children
+            if node.type == "expression_statement" and [one.type for one in children] == ["string"]:
+                docstrings += _docstring(data, children[0])
+            pending += children
+    return "broken" if root.has_error else "code", sorted(comments), sorted(strings), sorted(docstrings)
+
+
+def _docstring(data: bytes, string: Any) -> list[Span]:
+    """The text of a Python string that stands as a statement, unless code shares its first or last line."""
+    start, end = string.byte_range
+    if not _LINE_END.match(data, end) or data[start - string.start_point[1] : start].strip():
+        return []
+    return [part.byte_range for part in string.named_children if part.type == "string_content"]
 
 
 def _lexer(name: str, text: str) -> Any:

@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from ..markdown import without_comments
 from ..patterns import Engine, PatternError
 from ..rules import Rule, report_patterns
-from ..syntax import Span
+from ..syntax import blank
 from . import decisions
 from .manifest import outside_text
 from .pointers import Cell, Pointer
@@ -16,12 +18,17 @@ from .project import Project, read
 from .violation import Refused
 
 DOCUMENTS = (".md", ".markdown", ".txt", ".rst", ".adoc", ".asciidoc")
+MAX_POINTERS = 100
+_CACHED_FILES = 8
 _IDENTIFIER = re.compile(r"(?!\d)[\w$]+")
 
 
 class Cited(NamedTuple):
     path: Path
     text: str  # without conformance rows
+    lines: int
+    is_document: bool
+    is_report: bool
 
 
 class Evidence:
@@ -31,8 +38,15 @@ class Evidence:
         self._project, self._engine, self._rules = project, engine, rules
         self._rule_folders = [folder.resolve() for folder in rule_folders]
         self.cited: list[Path] = []
+        # Many rows may cite one large file, which is then read and parsed once.
+        self._open = lru_cache(_CACHED_FILES)(self._read)
+        self._scan = lru_cache(_CACHED_FILES)(lambda file: engine.scan(file.path.name, file.text))
+        self._code = lru_cache(_CACHED_FILES)(self._without_comments)
 
     def refusals(self, cell: Cell, rule: Rule) -> Iterator[Refused]:
+        if len(cell.typed + cell.bare) > MAX_POINTERS:
+            yield Refused(f"the row has over {MAX_POINTERS} pointers. Cite fewer")
+            return
         files, failed = [], False
         for pointer in cell.typed + cell.bare:
             try:
@@ -45,7 +59,7 @@ class Evidence:
             yield Refused(f"no such file: {names}. Cite one that exists", "unresolved-pointer")
         self.cited += [file.path for file in files]
         if rule.signature:
-            yield from self._signature(rule, files)
+            yield from self._signature(rule, list(dict.fromkeys(files)))
 
     def _follow(self, pointer: Pointer) -> list[Cited]:
         if pointer.flaw:
@@ -60,40 +74,46 @@ class Evidence:
             return []
         if path is None:
             raise Refused("there is no such file. Check the path and its case", "unresolved-pointer")
-        text = read(path)
-        own = os.path.samefile(path, self._project.manifest)
-        is_document = own or path.suffix.lower() in DOCUMENTS
-        self._refuse_circular(pointer, path, text, own)
-        if pointer.kind == "test" and is_document:
+        cited = self._open(path)
+        if pointer.name is None and os.path.samefile(path, self._project.manifest):
+            raise Refused("a manifest is its own evidence only with a #SYMBOL from outside its table")
+        if pointer.kind == "test" and cited.is_document:
             raise Refused("a document is not a test. Cite it with file:")
-        if pointer.line is not None and not 0 < pointer.line <= text.count("\n") + 1:
+        if pointer.line is not None and not 0 < pointer.line <= cited.lines:
             raise Refused(f"the file has no line {pointer.line}", "unresolved-pointer")
-        cited = Cited(path, outside_text(text, self._rules, markdown=is_document))
         if pointer.name is not None:
             self._find_name(pointer.kind, pointer.name, cited)
         return [cited]
 
-    def _refuse_circular(self, pointer: Pointer, path: Path, text: str, own: bool) -> None:
+    def _read(self, path: Path) -> Cited:
+        text = read(path)
         copied = any(len(rule.body) > 200 and text.endswith(rule.body) for rule in self._rules.values())
         if copied or any(path.is_relative_to(folder) for folder in self._rule_folders):
             raise Refused("a rule is not evidence that it is followed. Cite the work")
-        if own and pointer.name is None:
-            raise Refused("a manifest is its own evidence only with a #SYMBOL from outside its table")
+        is_document = path.suffix.lower() in DOCUMENTS or os.path.samefile(path, self._project.manifest)
+        kept = outside_text(text, self._rules, markdown=is_document)
+        reports = "|".join(pattern for patterns in report_patterns().values() for pattern in patterns)
+        is_report = re.match(rf"(?s)\s*+(?:{reports})", kept) is not None
+        return Cited(path, kept, text.count("\n") + 1, is_document, is_report)
 
     def _find_name(self, kind: str, name: str, cited: Cited) -> None:
-        reports = (pattern for patterns in report_patterns().values() for pattern in patterns)
-        if re.match(rf"(?s)\s*+(?:{'|'.join(reports)})", cited.text):
+        if cited.is_report:
             raise Refused(
                 "this gate does not read reports, and a failure would be named too. Cite the source"
             )
         if kind == "file" and not _IDENTIFIER.fullmatch(name):
             found = name in cited.text
-        elif found := _has_whole(name, cited.text):
-            comments = self._engine.scan(cited.path.name, cited.text).comments
-            if not _has_whole(name, _blank(cited.text, comments)):
-                raise Refused(f"{name} is only in a comment. Cite what the code has", "unresolved-pointer")
+        elif (found := _has_whole(name, cited.text)) and not _has_whole(name, self._code(cited)):
+            message = f"{name} is only in a comment or docstring. Cite what the code has"
+            raise Refused(message, "unresolved-pointer")
         if not found:
             raise Refused(f"the file does not have {name!r}, outside conformance rows", "unresolved-pointer")
+
+    def _without_comments(self, file: Cited) -> str:
+        if file.is_document:
+            return without_comments(file.text)
+        syntax = self._scan(file)
+        return blank(file.text, syntax.comments + syntax.docstrings)
 
     def _signature(self, rule: Rule, files: list[Cited]) -> Iterator[Refused]:
         try:
@@ -110,10 +130,8 @@ class Evidence:
     def _searched(self, rule: Rule, file: Cited) -> str:
         if not rule.match_in:
             return file.text
-        syntax = self._engine.scan(file.path.name, file.text)
-        return (
-            _blank(file.text, syntax.comments + syntax.strings) if syntax.kind in ("code", "broken") else ""
-        )
+        syntax = self._scan(file)
+        return blank(file.text, syntax.comments + syntax.strings) if syntax.kind in ("code", "broken") else ""
 
 
 def _has_whole(name: str, text: str) -> bool:
@@ -123,10 +141,3 @@ def _has_whole(name: str, text: str) -> bool:
         return len(part) > 1 and re.search(rf"(?<![\w$]){re.escape(part)}(?![\w$])", text) is not None
 
     return has(name) or all(map(has, name.split("::")))
-
-
-def _blank(text: str, spans: list[Span]) -> str:
-    data = bytearray(text.encode())
-    for start, end in spans:
-        data[start:end] = re.sub(rb"[^\n]", b" ", data[start:end])
-    return data.decode(errors="replace")

@@ -10,6 +10,7 @@ from ...errors import UserError
 from ...reading import read_text
 from ..patterns import Engine
 from ..rules import Rule, nearest, parse_rule
+from ..spelling import meant
 from . import decisions, manifest, pointers
 from .evidence import DOCUMENTS, Evidence
 from .manifest import Row
@@ -18,7 +19,9 @@ from .violation import Refused, Violation
 
 _SHIPPED = Path(__file__).parent / "data"
 _NEEDS_A_ROW = ("CRITICAL", "HIGH")
-_STATUSES = "applied, deviated or n/a"
+_IMPACTS = (*_NEEDS_A_ROW, "MEDIUM", "LOW")
+_STATUSES = ("applied", "deviated", "n/a")
+_WRITE_A_STATUS = "Write applied, deviated or n/a"
 
 
 @dataclass
@@ -39,12 +42,14 @@ def check_manifests(
     shipped = _load([_SHIPPED], report)
     with Engine() as engine:
         for path in dict.fromkeys(paths):
-            table, project = manifest.read(path), Project(path)
+            project = Project(path)
             folders = [rules_folder] if rules_folder else project.rule_folders()
             own = _load(folders, report)
             # Any project may cite a shipped rule. --phase expects them only if it has no rules of its own.
             in_force |= own or shipped
             rules = shipped | own
+            table = manifest.read(path, rules)
+            report.warnings += (f"{path}: line {at}: {text}" for at, text in table.skipped)
             evidence = Evidence(project, engine, rules, [*folders, *project.rule_folders(), _SHIPPED])
             report.violations += [
                 Violation("manifest-unreadable", text, str(path), at) for at, text in table.flaws
@@ -60,6 +65,7 @@ def check_manifests(
             if rule.name not in answered:
                 message = f"phase {phase} expects a row for this {rule.impact} rule. Add one."
                 report.violations.append(Violation("missing-row", message, str(paths[0]), rule=rule.name))
+    report.warnings += _never_expected(in_force, phase)
     report.warnings = list(dict.fromkeys(report.warnings))
     return report
 
@@ -68,17 +74,33 @@ def _load(folders: Sequence[Path], report: Report) -> dict[str, Rule]:
     """The rules in the folders; of two with one name, the first."""
     rules: dict[str, Rule] = {}
     for path in (path for folder in folders for path in sorted(folder.iterdir())):
-        if path.suffix != ".md" or path.stem in rules or path.stem.lower() == "readme" or path.is_dir():
+        if path.stem in rules or path.stem.lower() == "readme" or path.name.startswith("."):
+            continue
+        if path.suffix != ".md" or (path.exists() and not path.is_file()):
+            if path.suffix.lower() in (*DOCUMENTS, ".mdx", ".yml", ".yaml") or any(path.glob("*.md")):
+                report.warnings.append(f"{path} is not read: a rule is a .md file directly in its folder.")
             continue
         text = read_text(path, what="the rule")
-        rule = rules[path.stem] = parse_rule(
-            path.stem, text, signature_only=True, warn=report.warnings.append
-        )
-        if rule.impact not in _NEEDS_A_ROW and rule.impact.strip("\"'").upper() in _NEEDS_A_ROW:
-            report.warnings.append(
-                f"rule {rule.name}: no phase expects it unless `impact` is CRITICAL or HIGH."
-            )
+        rules[path.stem] = parse_rule(path.stem, text, signature_only=True, warn=report.warnings.append)
     return rules
+
+
+def _never_expected(rules: dict[str, Rule], phase: str | None) -> Iterator[str]:
+    """Warns of a rule that `--phase` would pass over because a word is misspelt or missing."""
+    counts = Counter(name for rule in rules.values() for name in rule.phases)
+    for rule in rules.values():
+        is_known = all(word in _IMPACTS for word in rule.impact.split("-"))
+        if not is_known and (rule.phases or meant(rule.impact, _NEEDS_A_ROW)):
+            hint = nearest(rule.impact.strip("\"'"), _IMPACTS)
+            yield f"rule {rule.name}: no phase expects it unless `impact` is CRITICAL or HIGH.{hint}"
+        for name in rule.phases:
+            likelier = [phase] if phase else [one for one, count in counts.items() if count >= counts[name]]
+            # Numbered phases, such as stage1 and stage2, are one character apart on purpose.
+            likelier = [
+                one for one in likelier if one != name and re.findall(r"\d", one) == re.findall(r"\d", name)
+            ]
+            if (near := meant(name, likelier)) and near not in rule.phases:
+                yield f"rule {rule.name}: it lists the phase {name}. Did you mean `{near}`?"
 
 
 def _expected(rules: dict[str, Rule], phase: str) -> list[Rule]:
@@ -127,11 +149,14 @@ def _check_status(row: Row, rule: Rule, project: Project, evidence: Evidence) ->
             if len(cell) < 8 or len(set(cell.lower()) - {" "}) < 3 or manifest.is_placeholder(cell):
                 yield Refused("say why the rule does not apply, in 8 characters or more", "na-without-reason")
         case "":
-            yield Refused(f"the status is empty. Write {_STATUSES}", "empty-status")
+            yield Refused(f"the status is empty. {_WRITE_A_STATUS}", "empty-status")
         case status if status.startswith("proposed:"):
             yield Refused("the status is only proposed. Review the row, then remove `proposed:`", "proposed")
         case status:
-            yield Refused(f"{status!r} is not a status. Write {_STATUSES}", "invalid-status")
+            yield Refused(
+                f"{status!r} is not a status. {_WRITE_A_STATUS}.{nearest(status, _STATUSES)}",
+                "invalid-status",
+            )
 
 
 def _check_deviation(cell: str, project: Project) -> Iterator[Refused]:
@@ -152,6 +177,8 @@ def _warnings(rows: list[Row], evidence: Evidence) -> Iterator[str]:
     elif applied and all(path.suffix.lower() in DOCUMENTS for path in evidence.cited):
         yield "no row is backed by code, only by documents or prose."
     for row in applied:
+        for written, right in pointers.misspelt(row.evidence):
+            yield f"line {row.line}: `{written}` starts no pointer. Write `{right}`, with no space after it."
         for text in pointers.parse(row.evidence).prose:
             yield f"line {row.line}: {text} is read as prose. For a file, start its path with `./`."
     for cell, count in Counter(row.evidence for row in rows if row.evidence).items():

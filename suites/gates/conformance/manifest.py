@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from ...errors import UserError
 from ...reading import MIB, decode
+from ..markdown import Line, is_delimiter_row, lines_of, without_comments
 
 _LIMIT = 4 * MIB
-_HEADING = re.compile(r" {0,3}#{1,6}(?:\s+(.*)|$)")
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})(.*)")
+MAX_ROWS = 5000
 _STATUS = re.compile(r"[*_]*(?:proposed:\s*)?(?:applied|deviated|n/a)[*_]*", re.I)
 _DASHES = re.compile(r":?-+:?")
+_HTML_ROW = re.compile(r"<td[^<>]*+>\s*+(?:applied|deviated|n/a)\s*<", re.I)
 
 
 class Row(NamedTuple):
@@ -25,16 +26,16 @@ class Row(NamedTuple):
 class Table(NamedTuple):
     rows: list[Row]
     flaws: list[tuple[int | None, str]]
+    skipped: list[tuple[int, str]]  # lines that look like the only row of a rule, and are not read
 
 
-class _Line(NamedTuple):
-    number: int
-    text: str
+class _Placed(NamedTuple):
+    line: Line
     section: int  # 0 outside, else which conformance section
-    fenced: bool
+    nested: bool  # under a subheading of that section
 
 
-def read(path: Path) -> Table:
+def read(path: Path, rules: Collection[str]) -> Table:
     try:
         with path.open("rb") as file:
             data = file.read(_LIMIT + 1)
@@ -45,40 +46,39 @@ def read(path: Path) -> Table:
     if b"\n" in data and b"\0" not in data:
         # A stray CR is inside a cell. As a line end, it would cut off the pointers after it.
         data = re.sub(rb"\r(?!\n)", b" ", data)
-    return parse(decode(data, source=str(path)))
+    table = parse(decode(data, source=str(path)), rules)
+    if len(table.rows) > MAX_ROWS:
+        raise UserError(f"{path}: the manifest has over {MAX_ROWS:,} rows. Split it.")
+    return table
 
 
-def parse(text: str) -> Table:
-    lines = [line for line in _lines(text) if line.section and not line.fenced]
-    if not lines:
-        return Table([], [(None, "there is no `Rule conformance` heading. Add one above the table.")])
-    if second := next((line for line in lines if line.section > 1), None):
-        return Table([], [(second.number, "this is a second `Rule conformance` section. Keep one.")])
-    table, last_row = Table([], []), -1
-    for number, line, _, _ in lines:
-        cells = _cells(line)
-        if cells[0].lower() == "rule" or _DASHES.fullmatch(cells[0]) or is_placeholder(cells[0]):
-            continue
-        if not line.lstrip().startswith("|"):
-            if _has_status(cells) or (number == last_row + 1 and len(cells) > 1):
-                table.flaws.append(
-                    (number, "this row does not start with |. Add it, and keep a row on one line.")
-                )
-        elif len(cells) < 3:
+def parse(text: str, rules: Collection[str] = ()) -> Table:
+    """The rows of the `Rule conformance` section, which runs to the next heading of its level or above."""
+    placed, table = list(_place(text)), Table([], [], [])
+    inside = [one.line for one in placed if one.section]
+    if not inside:
+        table.flaws.append((None, "there is no `Rule conformance` heading. Add one above the table."))
+    elif second := next((one.line for one in placed if one.section > 1), None):
+        table.flaws.append((second.number, "this is a second `Rule conformance` section. Keep one."))
+    else:
+        for lines in _tables(line for line in inside if line.kind == "text" and not line.level):
+            _read_table(lines, rules, table)
+        if hidden := next((one for one in inside if one.unclosed and _has_status(_cells(one.text))), None):
             table.flaws.append(
-                (number, "this row has under three cells. Write | rule | status | evidence |.")
+                (hidden.number, "this row is in a fence or comment that never ends. Close it.")
             )
-        elif any(cells):
-            table.rows.append(Row(number, cells[0], cells[1].lower(), " | ".join(cells[2:]).strip(" |")))
-            last_row = number
-    if not table.rows and not table.flaws:
-        table.flaws.append((lines[0].number, "the section has no rows, so nothing is checked. Add one."))
+        if not table.rows and not table.flaws:
+            table.flaws.append((inside[0].number, "the section has no rows, so nothing is checked. Add one."))
+        table.skipped.extend(_skipped(placed, rules, {row.rule for row in table.rows}))
     return table
 
 
 def outside_text(text: str, rules: Collection[str], *, markdown: bool) -> str:
     """What a file says apart from conformance tables. A row must not be evidence for itself."""
-    kept = [line.text for line in _lines(text) if not line.section] if markdown else text.split("\n")
+    kept = text.split("\n")
+    if markdown and "conformance" in text.lower():
+        pairs = zip(kept, _place(text), strict=True)
+        kept = [raw for raw, one in pairs if not one.section or (one.nested and "|" not in raw)]
     return "\n".join(line for line in kept if "|" not in line or not _looks_like_row(line, rules))
 
 
@@ -96,20 +96,66 @@ def render_manifest(rows: Iterable[str] = ()) -> str:
     return "## Rule conformance\n\n| Rule | Status | Evidence |\n|---|---|---|\n" + "".join(rows)
 
 
-def _lines(text: str) -> Iterator[_Line]:
-    fence, section, sections = "", 0, 0
-    for number, line in enumerate(text.split("\n"), 1):
-        marks, fenced = _FENCE.match(line), bool(fence)
-        if fence:
-            if marks and marks[1].startswith(fence) and not marks[2].strip():
-                fence = ""
-        elif marks:
-            fence, fenced = marks[1], True
-        elif heading := _HEADING.match(line):
-            opens = " ".join((heading[1] or "").lower().split()).startswith("rule conformance")
-            sections += opens
-            section = sections if opens else 0
-        yield _Line(number, line, section, fenced)
+def _place(text: str) -> Iterator[_Placed]:
+    level, sections, nested = 0, 0, False  # `level` is that of the open section's heading
+    for line in lines_of(text):
+        if line.level and level and line.level > level:
+            nested = True
+        elif line.level:
+            opens = " ".join(line.title.lower().strip("*_`").split()).startswith("rule conformance")
+            level, sections, nested = line.level if opens else 0, sections + opens, False
+        yield _Placed(line, sections if level else 0, nested)
+
+
+def _tables(lines: Iterable[Line]) -> list[list[Line]]:
+    """Each run of adjacent lines that hold a `|`."""
+    tables: list[list[Line]] = []
+    for line in (one._replace(text=without_comments(one.text)) for one in lines):
+        if "|" not in line.text and not _HTML_ROW.search(line.text):
+            continue
+        if not tables or tables[-1][-1].number + 1 < line.number:
+            tables.append([])
+        tables[-1].append(line)
+    return tables
+
+
+def _read_table(lines: list[Line], rules: Collection[str], table: Table) -> None:
+    if lines[1:] and is_delimiter_row(lines[1].text) and not _has_status(header := _cells(lines[0].text)):
+        says_so = header[0].lower().strip("*_") == "rule" and len(header) > 2
+        if not says_so and not any(_looks_like_row(line.text, rules) for line in lines):
+            return  # a table about something else, such as a legend
+        lines = lines[2:]
+    last_row = -1
+    for number, line, *_ in lines:
+        cells = _cells(line)
+        is_template = is_placeholder(cells[0]) and cells[0][1:-1] not in rules
+        if is_template or (
+            not _has_status(cells) and (cells[0].lower() == "rule" or _DASHES.fullmatch(cells[0]))
+        ):
+            continue
+        if _HTML_ROW.search(line):
+            table.flaws.append((number, "an HTML table is not read. Write | rule | status | evidence |."))
+        elif not line.lstrip().startswith("|"):
+            if _has_status(cells) or (number == last_row + 1 and len(cells) > 1):
+                table.flaws.append(
+                    (number, "this row does not start with |. Add it, and keep a row on one line.")
+                )
+        elif len(cells) < 3:
+            table.flaws.append(
+                (number, "this row has under three cells. Write | rule | status | evidence |.")
+            )
+        elif any(cells):
+            table.rows.append(Row(number, cells[0], cells[1].lower(), " | ".join(cells[2:]).strip(" |")))
+            last_row = number
+
+
+def _skipped(placed: list[_Placed], rules: Collection[str], answered: set[str]) -> Iterator[tuple[int, str]]:
+    for line, section, _ in placed:
+        if "|" in line.text and not (section and line.kind == "text"):
+            cells = _cells(line.text.strip().removeprefix("<!--"))
+            if _has_status(cells) and cells[0] in rules and cells[0] not in answered:
+                where = "in a fence or comment" if section else "outside the `Rule conformance` section"
+                yield line.number, f"the row for {cells[0]} is {where}, so it is not checked."
 
 
 def _cells(line: str) -> list[str]:
@@ -122,5 +168,5 @@ def _has_status(cells: list[str]) -> bool:
 
 
 def _looks_like_row(line: str, rules: Collection[str]) -> bool:
-    cells = _cells(line)
+    cells = _cells(line.lstrip("> "))
     return _has_status(cells) or cells[0] in rules

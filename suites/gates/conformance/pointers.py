@@ -1,8 +1,12 @@
 """The pointers in an evidence cell: `file:`, `test:`, `adr:` and bare paths."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..spelling import meant
+
+_KINDS = ("file", "test", "adr")
 _QUOTED = re.compile(r'"[^"]*"')
 _START = re.compile(r"(?<![A-Za-z0-9_])(file|test|adr):(?![\s:])")
 _FILE = re.compile(r'([^\s#]*)(?:#("[^"]*"|\S*))?')
@@ -49,6 +53,19 @@ def parse(evidence: str) -> Cell:
         if _BARE.fullmatch(path := word.rstrip(".")):
             cell.bare.append(Pointer("bare", path, path))
     return cell
+
+
+def misspelt(evidence: str) -> Iterator[tuple[str, str]]:
+    """Each word such as `File:` that comes before a path or number but starts no pointer, and its cure."""
+    for found in re.finditer(
+        r"(?<![\w/.:-])([A-Za-z]{3,5}):( ?)([\w./-]++)([#:]?)", _QUOTED.sub('""', evidence)
+    ):
+        word, space, target, more = found.groups()
+        kind = word if word in _KINDS else meant(word, _KINDS)
+        # After `Tests: ` in a sentence, a path is still checked as a bare one. A name after it is not.
+        is_lost = bool(more) if space else word != kind
+        if kind and is_lost and (target.isdigit() if kind == "adr" else re.search(r"/|\.\w", target)):
+            yield f"{word}:{space}", f"{kind}:"
 
 
 def _pointer(kind: str, piece: str, *, prose_follows: bool) -> tuple[Pointer, int]:

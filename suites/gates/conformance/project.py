@@ -50,13 +50,13 @@ class Project:
         return real
 
 
-def read(path: Path) -> str:
+def read(path: Path, *, limit: int = MAX_BYTES) -> str:
     """The text of a file that is cited."""
     try:
         if not path.is_file():
             raise Refused("it is not a regular file. Cite one", "unresolved-pointer")
-        if path.stat().st_size > MAX_BYTES:
-            raise Refused(f"it is over {MAX_BYTES >> 20} MiB. Cite a smaller file")
+        if path.stat().st_size > limit:
+            raise Refused(f"it is over {limit >> 20} MiB. Cite a smaller file")
         text = as_text(path.read_bytes())
     except OSError as error:
         raise Refused(f"it cannot be read: {error.strerror}", "unresolved-pointer") from None

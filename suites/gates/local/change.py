@@ -1,16 +1,16 @@
 """A change as the checks see it, and what they report."""
 
+import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from ..patterns import Engine
 from ..rules import Rule
 from . import paths
-from .objects import Store
+from .objects import MAX_BYTES, Store
 from .snapshot import SUBMODULE, Entry, Snapshot
-
-MAX_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,15 @@ class Change:
         for edit in self.edits:
             if (covered(edit.path) or _holds_submodule(edit, globs)) and not excepted(edit.path):
                 yield edit
+
+    def has_folder(self, path: str) -> bool:
+        """Whether any file lies below `path` after the change."""
+        at = bisect.bisect_left(self._sorted_paths, f"{path}/")
+        return any(one.startswith(f"{path}/") for one in self._sorted_paths[at : at + 1])
+
+    @cached_property
+    def _sorted_paths(self) -> list[str]:
+        return sorted(self.after)
 
     def read(self, path: str, entry: Entry | None) -> bytes:
         if entry is None or entry.content is None:

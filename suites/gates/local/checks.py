@@ -9,7 +9,8 @@ from ..patterns import Engine
 from ..rules import Rule
 from ..texts import as_text, printable
 from . import counts, ignored, paths, sections, suppressions
-from .change import MAX_BYTES, Change, Edit, Finding, TooLarge
+from .change import Change, Edit, Finding, TooLarge
+from .objects import MAX_BYTES
 from .snapshot import LINK, SUBMODULE, Entry
 
 _DONE = {"add": "was added", "edit": "was changed", "delete": "was deleted or moved"}
@@ -119,7 +120,7 @@ def _unreadable(rule: Rule, key: str, change: Change) -> Iterator[Finding]:
         before, after = edit.before, edit.after
         if not after or after.content is not None or (before and before.kind == after.kind == SUBMODULE):
             continue
-        if after.kind == SUBMODULE or not any(path.startswith(f"{edit.path}/") for path in change.after):
+        if after.kind == SUBMODULE or not change.has_folder(edit.path):
             what = "a new submodule" if after.kind == SUBMODULE else "a link to no file of the repository"
             yield Finding(rule.name, key, edit.path, f"is {what}, so its content cannot be checked")
 

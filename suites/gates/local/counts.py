@@ -46,7 +46,9 @@ def located(path: str, text: str, spans: Iterable[Span]) -> Iterator[Hit]:
         counted = start
         left = data[max(0, start - _CONTEXT) : start].rpartition(b"\n")[2]
         right = data[start : start + _CONTEXT].partition(b"\n")[0]
-        yield Hit(path, line, " ".join(data[start:end].decode().split()), (left + right).strip())
+        yield Hit(
+            path, line, " ".join(data[start:end].decode(errors="replace").split()), (left + right).strip()
+        )
 
 
 def outside(spans: list[Span], zones: list[Span]) -> list[Span]:

@@ -13,8 +13,9 @@ from ...errors import UserError
 from ...reading import MIB, decode
 from ..patterns import Engine
 from ..rules import RULES_FOLDER, Rule, nearest, parse_rule
-from . import checks, paths
+from . import checks
 from .change import Change, Finding
+from .idle import IdleParts
 from .objects import Store
 from .snapshot import Entry, Files, Snapshot, Snapshots
 
@@ -93,7 +94,8 @@ class LocalGate:
         if not verdict.rules:
             _demand_rules(base, folder, allow, _rule_files(landed, folder))
             verdict.warnings.append(f"{base} has no usable rule in {folder}; nothing was checked.")
-        verdict.warnings += _unmatched_globs(verdict.rules, landed | proposed)
+        idle = IdleParts(self._store, self._engine, proposed | landed)
+        verdict.warnings += (text for rule in verdict.rules for text in idle.warnings(rule))
 
         judge = partial(self._judge, verdict, folder, allow)
         forks = self._store.fork_points(base_id, head_id)
@@ -175,9 +177,10 @@ class LocalGate:
                         f"{error}\nThe base has it in {path}. To land the fix, pass --allow {name}."
                     ) from None
                 warnings.append(str(error))
+        read = set(found.values())
         for path in files:
             hidden = posixpath.basename(path).startswith(".")
-            if path.startswith(f"{folder}/") and not hidden and path not in found.values():
+            if path.startswith(f"{folder}/") and not hidden and path not in read:
                 warnings.append(f"{path} is not read: a rule is a .md file directly in {folder}.")
         return [rule for rule in rules if rule.is_local]
 
@@ -251,12 +254,3 @@ def _demand_rules(base: str, folder: str, allow: Collection[str], in_base: Colle
             f"{base} has no rule for the local gate in {folder}, so nothing would be checked. Rules are read "
             f"from the base: commit one there, or pass --allow {NO_RULES} for the change that adds the first."
         )
-
-
-def _unmatched_globs(rules: list[Rule], files: Snapshot) -> Iterator[str]:
-    """Frozen globs are left out: they often name files that must never exist."""
-    for rule in rules:
-        for key in ("appliesTo", "appendOnly", "notIgnored"):
-            globs = rule.header.get(key)
-            if globs and not any(map(paths.matcher(globs, folders=True, any_case=True), files)):
-                yield f"rule {rule.name}: `{key}` matches no file. Globs start at the top of the tree."

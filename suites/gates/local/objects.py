@@ -15,6 +15,7 @@ from pathlib import Path
 
 from ...errors import UserError
 
+MAX_BYTES = 64 << 20  # the most that is read of a file, tree or commit
 _OPTIONS = ("core.useReplaceRefs=false", "core.commitGraph=false", "core.fsmonitor=false")
 # Hooks are told through these where the repository and the index are; CI sets safe.directory by GIT_CONFIG_*.
 _KEPT = re.compile(
@@ -34,9 +35,19 @@ _FETCH = "Fetch it with its history (in actions/checkout, `fetch-depth: 0`)"
 
 def object_id(kind: str, data: bytes, *, like: str) -> str:
     """The id that git would give, in a repository whose ids look `like` this one."""
-    digest = hashlib.new("sha1" if len(like) == 40 else "sha256", f"{kind} {len(data)}\0".encode())
+    digest = _start_id(kind, len(data), like)
     digest.update(data)
     return digest.hexdigest()
+
+
+def large_file_id(path: Path, *, like: str) -> str:
+    """As `object_id`, without holding the file in memory."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: _start_id("blob", path.stat().st_size, like)).hexdigest()
+
+
+def _start_id(kind: str, size: int, like: str) -> "hashlib._Hash":
+    return hashlib.new("sha1" if len(like) == 40 else "sha256", f"{kind} {size}\0".encode())
 
 
 class Store:
@@ -53,7 +64,7 @@ class Store:
             self._env |= {"GIT_DIR": str(folder), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
         self._argv = ["git", *(word for option in _OPTIONS for word in ("-c", option))]
         self._batch: subprocess.Popen[bytes] | None = None
-        self._remembered: dict[str, bytes] = {}
+        self._remembered: dict[str, bytes | None] = {}
 
     def close(self) -> None:
         if batch := self._batch:
@@ -80,13 +91,16 @@ class Store:
 
     def read(self, oid: str, *, limit: int | None = None) -> bytes | None:
         """An object's bytes, checked against its id. None if there are more than `limit`."""
-        if (known := self._remembered.get(oid)) is not None:
-            return known if limit is None or len(known) <= limit else None
+        if oid in self._remembered:
+            known = self._remembered[oid]
+            return known if known is not None and len(known) <= (limit or MAX_BYTES) else None
         kind, size = self._request(oid) or ("", 0)
         if not kind:
             raise UserError(f"git object {oid} is missing. Fetch without a filter such as blob:none.")
-        if limit is not None and size > limit:
+        if size > (limit or MAX_BYTES):
             self.close()  # cheaper than draining it
+            if limit is None:
+                raise UserError(f"git {kind} {oid} is over the limit of {MAX_BYTES >> 20} MiB. Split it.")
             return None
         assert self._batch and self._batch.stdout
         data = self._batch.stdout.read(size)
@@ -95,8 +109,8 @@ class Store:
             raise UserError(f"git object {oid} does not match its id. Run `git fsck`, or clone again.")
         return data
 
-    def remember(self, oid: str, data: bytes) -> None:
-        """Let `read` find a blob that git does not have. Nothing is written."""
+    def remember(self, oid: str, data: bytes | None) -> None:
+        """Let `read` find a blob that git does not have, or learn that it is too large (None)."""
         self._remembered[oid] = data
 
     def commit(self, revision: str) -> str:

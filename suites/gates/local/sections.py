@@ -5,15 +5,17 @@ import json
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..rules import Rule
+from ..spelling import meant
 from ..texts import as_text
 from .change import Change, Finding
 
 # YAML's aliases can unfold a few lines into billions of values.
 _MAX_VALUES = 100_000
+_MAX_BYTES = 8 << 20
 _JSON_STRING = r'("(?:[^"\\]|\\.)*+"?)'
 
 Key = tuple[str, ...]
@@ -27,6 +29,24 @@ def guards(rule: Rule) -> list[tuple[str, str]]:
     return [(glob, key) for glob, _, key in (item.rpartition("#") for item in rule.frozen_keys)]
 
 
+def key_matcher(key: str) -> Callable[[str], object]:
+    """A test for dotted keys: whether one is `key`, or lies below it."""
+    return re.compile(f"{fnmatch.translate(key)}|{fnmatch.translate(key + '.*')}", re.I).match
+
+
+def meant_key(key: str, known: set[str]) -> str | None:
+    """A spelling of `key` that covers one of the `known` keys, if a small change gives one."""
+    parts = key.split(".")
+    names = {name for one in known for name in one.split(".")}
+    variants = [f"tool.{key}", meant(key, known) if "*" not in key else None]
+    variants += [
+        ".".join([*parts[:index], near, *parts[index + 1 :]])
+        for index, part in enumerate(parts)
+        if "*" not in part and (near := meant(part, names))
+    ]
+    return next((one for one in variants if one and any(map(key_matcher(one), known))), None)
+
+
 def check(rule: Rule, change: Change) -> Iterator[Finding]:
     keys_by_path = defaultdict(list)
     for glob, key in guards(rule):
@@ -36,9 +56,7 @@ def check(rule: Rule, change: Change) -> Iterator[Finding]:
         try:
             if edit.after and edit.after.content is None:
                 raise ValueError("it is no file of the repository")
-            old, new = (
-                _values(edit.path, change.read(edit.path, side)) for side in (edit.before, edit.after)
-            )
+            old, new = (values(edit.path, change.read(edit.path, side)) for side in (edit.before, edit.after))
         except (ValueError, RecursionError) as error:
             reason = " ".join(str(error).split())[:160]
             message = f"cannot be parsed, so {', '.join(keys)} cannot be compared: {reason}"
@@ -46,14 +64,15 @@ def check(rule: Rule, change: Change) -> Iterator[Finding]:
             continue
         differing = sorted(".".join(key) for key in old.keys() | new.keys() if old.get(key) != new.get(key))
         for key in keys:
-            covered = re.compile(f"{fnmatch.translate(key)}|{fnmatch.translate(key + '.*')}", re.I).match
-            if hits := list(filter(covered, differing)):
+            if hits := list(filter(key_matcher(key), differing)):
                 first = next((hit for hit in hits if hit.lower() != key.lower()), hits[0])
                 yield Finding(rule.name, "frozenKeys", edit.path, f"{key} is frozen, and differs at {first}")
 
 
-def _values(path: str, data: bytes) -> dict[Key, list[str]]:
+def values(path: str, data: bytes) -> dict[Key, list[str]]:
     """Every key of the document, tables too, with its value."""
+    if len(data) > _MAX_BYTES:
+        raise ValueError(f"it is over {_MAX_BYTES >> 20} MiB")
     found: dict[Key, list[str]] = defaultdict(list)
     pending: list[tuple[Key, Any]] = [((), _load(path, as_text(data)) if data.strip() else {})]
     for _ in range(_MAX_VALUES):
@@ -123,7 +142,7 @@ def _yaml(text: str) -> Any:
     import yaml
 
     def unfold(node: yaml.Node) -> Any:
-        """One level at a time, so that `_values` can stop at its limit. A tag is only compared."""
+        """One level at a time, so that `values` can stop at its limit. A tag is only compared."""
         if isinstance(node, yaml.SequenceNode):
             return [lambda item=item: unfold(item) for item in node.value]
         if not isinstance(node, yaml.MappingNode):

@@ -63,11 +63,14 @@ class Snapshots:
         """The files on disk, byte for byte. `like` is any id of this repository."""
         staged = self._staged()
         files = {path: entry for path, entry in staged.items() if entry.kind == SUBMODULE}
-        for path, mode, data in worktree.files(self._store, staged):
+        for path, mode, data in worktree.files(self._store, staged, like):
             files[path] = self._uncommitted(mode, data, staged.get(path), like=like)
         return _Links(self._store, files).followed()
 
-    def _uncommitted(self, mode: int, data: bytes, old: Entry | None, *, like: str) -> Entry:
+    def _uncommitted(self, mode: int, data: bytes | str, old: Entry | None, *, like: str) -> Entry:
+        if isinstance(data, str):
+            self._store.remember(data, None)
+            return _entry(mode, data)
         if mode >> 12 == 0o16:
             return _entry(mode, data.decode())
         oid = object_id("blob", data, like=like)

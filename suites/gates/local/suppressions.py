@@ -1,14 +1,17 @@
 """`noNewSuppressions`: the markers in data/markers.toml must not multiply or widen."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...errors import UserError
+from ..patterns import Syntax
 from ..rules import Rule, nearest
+from ..syntax import Span, blank, has_grammar
 from ..texts import readings
 from .change import Change, Edit, Finding
 from .counts import Hit, located, novel, outside
@@ -16,6 +19,7 @@ from .snapshot import Entry
 
 # Recorded defeats quote markers, and no tool obeys one there.
 _RECORDS = re.compile(r"\.adlc/.*\.jsonl?")
+_WORD_OR_QUOTE = re.compile(rb"""[\w`'"-]""")
 _PROSE = (".md", ".markdown", ".rst", ".txt", ".adoc")
 
 
@@ -24,6 +28,8 @@ class Marker(NamedTuple):
     word: str
     pattern: str
     anywhere: bool
+    place: str
+    opens_comment: bool
 
     @property
     def regex(self) -> re.Pattern[str]:
@@ -44,10 +50,16 @@ def markers_for(names: tuple[str, ...]) -> list[Marker]:
             hint = nearest(name, tools()) or f" It takes all, {', '.join(tools())}."
             raise UserError(f"`noNewSuppressions` does not know {name!r}.{hint}")
     return [
-        Marker(row["name"], row["word"], row["pattern"], row.get("anywhere", False))
-        for row in _table()["marker"]
-        if "all" in names or set(names) & set(row["tools"])
+        _marker(row, names) for row in _table()["marker"] if "all" in names or set(names) & set(row["tools"])
     ]
+
+
+def _marker(row: dict[str, Any], names: tuple[str, ...]) -> Marker:
+    anywhere = row.get("anywhere", False)
+    place = "file" if anywhere else row.get("place", "line")
+    if "line_for" in row and {"all", *row["line_for"]} & set(names):
+        place = "line"
+    return Marker(row["name"], row["word"], row["pattern"], anywhere, place, row.get("opens_comment", False))
 
 
 def check(rule: Rule, change: Change) -> Iterator[Finding]:
@@ -93,12 +105,22 @@ def _find(
     for text in readings(change.read(edit.path, entry)) if markers else ():
         if text.count("GATE_FUZZING_SANDBOX") == 1:
             text = re.sub(_table()["red_test_skip"], r"\1", text, flags=re.M)
-        folded, strings = text.casefold(), None
+        folded, syntax = text.casefold(), None
         for marker in (marker for marker in markers if marker.word in folded):
             spans = list(_byte_spans(text, marker.regex))
-            if spans and skip_strings:
-                strings = change.engine.scan(edit.path, text).strings if strings is None else strings
-                spans = outside(spans, strings)
+            if spans and syntax is None and (skip_strings or has_grammar(edit.path)):
+                syntax = change.engine.scan(edit.path, text)
+            # Without a clean parse by a grammar, a mention cannot be told from a marker, so it counts.
+            if (
+                spans
+                and syntax
+                and syntax.kind == "code"
+                and has_grammar(edit.path)
+                and marker.place != "file"
+            ):
+                spans = _obeyed(marker, text, syntax)
+            if syntax and skip_strings:
+                spans = outside(spans, syntax.strings)
             if len(spans) > len(found.get(marker, ())):
                 # Add the marker's text to the context, which may be cut off before a long marker ends.
                 hits = located(edit.path, text, spans)
@@ -114,16 +136,39 @@ def _byte_spans(text: str, regex: re.Pattern[str]) -> Iterator[tuple[int, int]]:
         yield offset, offset + len(match[0].encode())
 
 
+def _obeyed(marker: Marker, text: str, syntax: Syntax) -> list[Span]:
+    """The matches that are no mere mention. Other text is masked first, so that a mention hides no match."""
+    data = text.encode()
+    if marker.place == "comment":
+        edges = [0, *chain.from_iterable(syntax.comments), len(data)]
+        masked = blank(text, list(zip(edges[::2], edges[1::2], strict=True)), b"\0")
+    else:
+        masked = blank(text, syntax.docstrings + (syntax.comments if marker.place == "code" else []))
+    return [
+        (start, end)
+        for start, end in _byte_spans(masked, marker.regex)
+        if not (
+            marker.opens_comment
+            and _WORD_OR_QUOTE.match(data[max(start - 80, 0) : start].rstrip(b" \t")[-1:])
+        )
+    ]
+
+
 def _not_replacements(marker: Marker, new: list[Hit], gone: list[Hit]) -> Iterator[Hit]:
     """The new markers that do not replace a removed one that turned off the same checks or more."""
-    spare = sorted((_codes(marker, hit) for hit in gone), key=lambda codes: len(codes) or float("inf"))
+    spare = Counter(_codes(marker, hit) for hit in gone)
+    naming: dict[str, list[frozenset[str]]] = defaultdict(list)  # the narrowest comes first
+    for old in sorted(spare, key=len):
+        for code in old:
+            naming[code].append(old)
     for hit in new:
         codes = _codes(marker, hit)
-        wider = next((old for old in spare if not old or (codes and codes <= old)), None)
-        if wider is None:
+        others = min((naming[code] for code in codes), key=len, default=[])
+        wider = chain([codes], (old for old in others if codes <= old), [frozenset[str]()])
+        if (replaced := next((old for old in wider if spare[old]), None)) is None:
             yield hit
         else:
-            spare.remove(wider)
+            spare[replaced] -= 1
 
 
 def _codes(marker: Marker, hit: Hit) -> frozenset[str]:

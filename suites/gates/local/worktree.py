@@ -7,11 +7,14 @@ from functools import cache
 from pathlib import Path
 
 from ...errors import UserError
-from .objects import Store
+from .objects import MAX_BYTES, Store, large_file_id
 
 
-def files(store: Store, tracked: Iterable[str]) -> Iterator[tuple[str, int, bytes]]:
-    """The path, git mode and bytes of each tracked file, and of each other one that is not ignored."""
+def files(store: Store, tracked: Iterable[str], like: str) -> Iterator[tuple[str, int, bytes | str]]:
+    """The path, git mode and bytes of each tracked file, and of each other one that is not ignored.
+
+    For a file over MAX_BYTES, its id in the form of `like` takes the place of the bytes.
+    """
     top = Path(os.fsdecode(store.output("rev-parse", "--show-toplevel").removesuffix(b"\n"))).resolve()
     others = store.output("ls-files", "-z", "--others", "--exclude-standard", "--full-name", "--", ":/")
 
@@ -27,7 +30,10 @@ def files(store: Store, tracked: Iterable[str]) -> Iterator[tuple[str, int, byte
             if stat.S_ISLNK(mode):
                 yield name, 0o120000, os.fsencode(os.readlink(path))
             elif stat.S_ISREG(mode):
-                yield name, 0o100755 if mode & stat.S_IXUSR else 0o100644, path.read_bytes()
+                data = (
+                    large_file_id(path, like=like) if path.stat().st_size > MAX_BYTES else path.read_bytes()
+                )
+                yield name, 0o100755 if mode & stat.S_IXUSR else 0o100644, data
         except (FileNotFoundError, NotADirectoryError):
             continue
         except OSError as error:

@@ -100,6 +100,8 @@ def test_lists(value, items):
         ("frozen: [a]\n  forbid: x", "margin"),
         ("frozen: [a]\nfrozen: [b]", "twice"),
         ("frozen: [a]\nallow: [new]", "add, edit, delete"),
+        ("frozen: [a]\nallow: [Add]", "Did you mean `add`"),
+        pytest.param("frozen: [" + "a," * 5001 + "]", "over 5,000 items", id="long list"),
         ("frozen: [a]\nallow: [add, edit, delete]", "checks nothing"),
         ("frozen: [a]\nappliesTo: [b]", "no effect"),
         ("frozenKeys: [pyproject.toml]", "FILE#KEY"),

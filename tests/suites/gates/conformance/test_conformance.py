@@ -8,6 +8,7 @@ from gate_fuzzing.suites.errors import UserError
 from gate_fuzzing.suites.gates import patterns
 from gate_fuzzing.suites.gates.conformance import (
     check_manifests,
+    evidence,
     gate,
     manifest,
     pointers,
@@ -38,8 +39,8 @@ REFUSED, UNRESOLVED, UNREADABLE = ["evidence-refused"], ["unresolved-pointer"], 
 NO_ADR = ["deviated-without-adr"]
 
 
-def table(evidence, rule="plain", status="applied", above="", below=""):
-    return above + render_manifest([f"| {rule} | {status} | {evidence} |\n"]) + below
+def table(cell, rule="plain", status="applied", above="", below=""):
+    return above + render_manifest([f"| {rule} | {status} | {cell} |\n"]) + below
 
 
 def deviation(text):
@@ -153,7 +154,7 @@ FALSE_GREENS = {
     "0007c malformed adr": (table("adr:ADR-0004"), {}, UNRESOLVED),
     "0007d second section": (table("prose") + table("file:gone.py"), {}, UNREADABLE),
     "0007d fenced rows": ("# Rule conformance\n````\n```\n| plain | applied | x |\n````\n", {}, UNREADABLE),
-    "0007d later table": ("# Rule conformance\n## Next\n| plain | applied | x |\n", {}, UNREADABLE),
+    "0007d later table": ("## Rule conformance\n## Next\n| plain | applied | x |\n", {}, UNREADABLE),
     "0007e no closing pipe": (render_manifest(["| plain | applied | file:gone.py"]), {}, UNRESOLVED),
     "0007e no opening pipe": (table("prose", below="secrets | applied | file:gone.py\n"), {}, UNREADABLE),
     "0026 CR": (table("prose\rfile:gone.py"), {}, UNRESOLVED),
@@ -340,3 +341,107 @@ def test_the_gates_share_a_folder(root):
     rule = "---\nsignature: vault\nforbid: x\nmatchIn: code\nappliesTo: [a]\n---\n"
     build(root, "", {".adlc/gate-rules/both.md": rule, ".adlc/m.md": table("src/vault.py", "both")})
     assert check_manifests([root / ".adlc/m.md"]) == gate.Report(rows=1)
+
+
+GONE = "| secrets | applied | file:gone.py |\n"
+HEAD = "| Rule | Status | Evidence |\n|---|---|---|\n"
+
+
+@pytest.mark.parametrize(
+    "below",
+    [
+        f"\n### Security\n\n{HEAD}{GONE}",
+        f"\n### Rule conformance, continued\n{GONE}",
+        f"\n<!--\n## Old\n```\n-->\n{GONE}",
+        f"\n> ## Note\n> ```\n\n{GONE}",
+        f"\n- ```\n  # comment\n\n{GONE}",
+        f"\n    ```\n\n{GONE}",
+        f"\n<pre>\n# comment\n</pre>\n{GONE}",
+        f"\n> | Slug | State | Proof |\n> |-|-|-|\n> {GONE}",
+        f"---\n{GONE}",
+        f"<!-- note --> {GONE}",
+    ],
+)
+def test_no_markup_hides_a_row(root, below):
+    report = check_manifests([build(root, table("prose", below=below))])
+    assert (report.rows, {one.line for one in report.violations}) == (2, {5 + below.count("\n")})
+
+
+@pytest.mark.parametrize(
+    ("below", "warns"),
+    [
+        (f"\n<!--\n{GONE}-->\n", True),
+        (f"\n> ```\n> {GONE}> ```\n", True),
+        (f"\nHistory\n-------\n{HEAD}{GONE}", True),
+        ("\n### Legend\n\n| Status | Meaning | Since |\n|---|---|---|\n| applied | Done | 1 |\n", False),
+    ],
+)
+def test_what_is_not_shown_as_a_row_of_the_section_answers_no_rule(root, below, warns):
+    report = check_manifests([build(root, table("src/vault.py", below=below))])
+    assert (report.rows, report.violations, "not checked" in " ".join(report.warnings)) == (1, [], warns)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (table("prose").replace("## Rule conformance", "---\na: b\n---\n**Rule conformance**\n==="), []),
+        (f"<!--\n{table('prose')}-->\n", UNREADABLE),
+        (table("prose", below=f"```\n{GONE}"), UNREADABLE),
+        (table("prose", below="\n<tr><td>secrets</td><td>applied</td></tr>\n"), UNREADABLE),
+        (table("<!-- file:src/vault.py -->"), ["applied-without-evidence"]),
+        (table("prose", below=GONE.replace("secrets", "[secrets]")), ["unknown-rule", *UNRESOLVED]),
+        (table('file:floor.md#"Key vault"', "secrets", below="\n### Key vault\n"), []),
+        (table("test:t.py::test_gone"), UNRESOLVED),
+        (table("file:a.md#hidden"), UNRESOLVED),
+        (table("file:t.py#API_KEY"), []),
+        (table("src/vault.py " * 101), REFUSED),
+    ],
+)
+def test_structure(root, text, expected):
+    files = {"t.py": '"""See test_gone."""\nkey = env["API_KEY"]\n', "a.md": "Text <!-- hidden -->\n"}
+    assert kinds(build(root, text, files)) == expected
+
+
+@pytest.mark.parametrize(
+    ("status", "in_force"),
+    [
+        ("<!--\nStatus: accepted\n-->\nStatus: rejected", False),
+        ("```\nStatus: accepted\n```\nStatus: rejected", False),
+        ("Status\n------\n\nSuperseded", False),
+        ("## Status ##\n<!-- accepted, or not -->\nDraft", False),
+        ("| Date | Status |\n|---|---|\n| May | Rejected |", False),
+        ("Status: <!-- proposed | rejected --> accepted", True),
+        ("```yaml\nstatus: pending\n```", True),
+    ],
+)
+def test_a_decisions_status_is_the_one_that_a_reader_sees(root, status, in_force):
+    made = build(root, *deviation(DECISION.replace("**Status**: accepted", status)))
+    assert kinds(made) == ([] if in_force else NO_ADR)
+
+
+def test_a_template_of_comments_is_a_stub(root):
+    template = "Queues\n======\n\nStatus: accepted\n\n<!-- Say what was decided, and why. -->\n"
+    assert kinds(build(root, *deviation(template))) == NO_ADR
+
+
+@pytest.mark.parametrize(
+    ("cell", "files", "warning"),
+    [
+        ("File:src/vault.py#gone", {}, "Write `file:`"),
+        ("test: tests/a.test.js::gone", {}, "Write `test:`"),
+        ("prose", {"runward/rules/b.md": "---\nimpact: HIHG\nphases: [floor]\n---\n"}, "mean `HIGH`"),
+        ("prose", {"runward/rules/b.md": "---\nimpact: HIGH\nphases: [Floor]\n---\n"}, "mean `floor`"),
+        ("prose", {"runward/rules/b.MD": "---\nimpact: HIGH\n---\n"}, "is not read"),
+    ],
+)
+def test_a_word_that_would_be_passed_over_is_named(root, cell, files, warning):
+    assert warning in " ".join(check_manifests([build(root, table(cell), files)], phase="floor").warnings)
+
+
+def test_a_file_is_read_once_however_many_rows_cite_it(root, monkeypatch):
+    opened, read = [], evidence.read
+    monkeypatch.setattr(evidence, "read", lambda path: opened.append(path) or read(path))
+    rows = [render_row("plain", "file:src/vault.py#vault")]
+    assert (check_manifests([build(root, render_manifest(rows * 50))]).rows, len(opened)) == (50, 1)
+    with pytest.raises(UserError, match="over 5,000 rows"):
+        kinds(build(root, render_manifest(rows * 5001)))

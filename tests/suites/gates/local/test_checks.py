@@ -379,3 +379,33 @@ def test_frozen_keys(check, edits, paths):
 def test_a_bad_rule_is_named_before_any_change_meets_it(shared, fields, message):
     with pytest.raises(UserError, match=f"rule mine: .*{message}"):
         shared[1].check([Rule("mine", **fields)], "HEAD", "HEAD")
+
+
+@pytest.mark.parametrize(
+    ("tool", "name", "text", "counts"),
+    [
+        ("all", "a.py", '"""\nNever write # noqa, # type: ignore or pytest.skip().\n"""\n', False),
+        ("ruff", "a.py", 'HELP = "add # noqa"\n', False),
+        ("flake8", "a.py", 'import os; "# noqa"\n', True),
+        ("flake8", "a.py", '"""\n# flake8: noqa\n"""\n', True),
+        ("ruff", "a.py", 'x = "# noqa"  # noqa\n', True),
+        ("ruff", "a.py", '"""# noqa"""\ndef (\n', True),
+        ("all", "a.py", "x = 1  # type: ignored, # fmt: offset\n", False),
+        ("pytest", "a.py", "# Do not call pytest.skip() here.\n", False),
+        ("pytest", "a.py", "setattr(f, '__unittest_skip__', True)\n", True),
+        ("coverage", "a.py", 'if x != "# pragma: no cover": f()\n', True),
+        ("all", "a.ts", "// We never use eslint-disable or `@ts-ignore`.\nf('// @ts-nocheck')\n", False),
+        ("eslint", "a.js", "// eslint-disabled\n", False),
+        ("eslint", "a.js", "f('eslint-disable-line \u00e9'); // eslint-disable-line\n", True),
+        ("eslint", "a.js", "a - eslint-disable-line // eslint-disable-line\n", True),
+        ("biome", "a.js", "/* no biome-ignore */ /* biome-ignore lint: x */\n", True),
+    ],
+)
+def test_a_marker_counts_only_where_its_tool_obeys_it(check, tool, name, text, counts):
+    assert bool(check(f"noNewSuppressions: [{tool}]", {}, {name: text})) is counts
+
+
+def test_each_removed_marker_offsets_one_new_one(check):
+    before = {"a.py": "".join(f"a{n} = 1  # noqa: E1, E{n + 2}\n" for n in range(50))}
+    after = "".join(f"b{n} = 1  # noqa: E1\n" for n in range(51))
+    assert [one.line for one in check("noNewSuppressions: [ruff]", before, {"a.py": after})] == [51]
