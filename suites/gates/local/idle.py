@@ -44,13 +44,15 @@ class IdleParts:
                 yield f"in `{key}`, {glob} matches no file. Did you mean `{near}`?"
         if not guards or any(near for _, near in misspelt):
             return
+        awaited = all(_awaits_a_file(rule, key, paths.tidy(glob)) for glob in globs)
         excepted = paths.matcher(rule.except_)
-        if any(covered(path) and not excepted(path) for path in self._files):
+        if (awaited and not rule.except_) or any(
+            covered(path) and not excepted(path) for path in self._files
+        ):
             return
-        names_files = not any("*" in paths.tidy(glob).rpartition("/")[2] for glob in globs)
         if rule.except_ and any(map(covered, self._files)):
             yield f"`except` covers every file that `{key}` matches. Narrow it."
-        elif not (may_be_absent and names_files):
+        elif not awaited:
             yield f"`{key}` matches no file. Globs start at the top of the tree."
 
     def _meant(self, glob: str, covered: paths.Matcher, may_be_absent: bool) -> str | None:
@@ -71,11 +73,11 @@ class IdleParts:
         for index, part in enumerate(parts):
             if part in self._names or not _PLAIN_NAME.fullmatch(part):
                 continue
-            is_file = may_be_absent and index == len(parts) - 1
+            is_settings = may_be_absent and (index == len(parts) - 1 or part.startswith("."))
             size = len(letters(part))
             for name in (one for near in (size, size - 1, size + 1) for one in self._by_size.get(near, ())):
                 # A tool may read both x.yml and .x.yaml, so freezing the absent one is no mistake.
-                if is_near(part, name) and not (is_file and _stem(part) == _stem(name)):
+                if is_near(part, name) and not (is_settings and _stem(part) == _stem(name)):
                     yield "/".join([*parts[:index], paths.escape(name), *parts[index + 1 :]])
         if parts[0] in self._names and parts[0] not in self._top and (parts[1:] or not may_be_absent):
             yield f"**/{glob}"
@@ -131,6 +133,14 @@ class IdleParts:
         for name in sorted(self._names):
             found.setdefault(len(letters(name)), []).append(name)
         return found
+
+
+def _awaits_a_file(rule: Rule, key: str, glob: str) -> bool:
+    """Whether the glob names a file, such as a tool's settings, that the rule guards in case it appears."""
+    by_name = re.match(r"\*\*/(?!\*+(?:[./]|\Z))", glob) is not None
+    if key == "frozen" and "add" not in rule.allow:
+        return by_name or "*" not in glob.rpartition("/")[2]
+    return by_name and key == "appliesTo" and bool(rule.forbid)
 
 
 def _stem(name: str) -> str:

@@ -32,10 +32,11 @@ _FUNCTION_WORDS = re.compile(
     r"\b(?:the|of|to|and|is|are|was|at|on|for|from|with|by|it|this|that|my|our|your|i|we|you|or|here)\b"
 )
 # A request has a bare verb where a clause starts, or after words such as "please" or "you must".
+# The gap before the verb is bounded, or a long list of numbers would be read again from each comma.
 _BEFORE_VERB = re.compile(
     r"(?:^|[:;,>\]*#.!?]|\s-|\b(?:and|then|please|kindly|now|first|also|just|immediately|instead|must|should|"
     r"shall|help\s+me|you(?:\s+(?:will|could|would|might))?|(?:you|needs?|have|has|want|like|sure|remember|forget|is|are|required)\s+to)\b)"
-    r"[\W\d]*?\b(?=([a-z]+)\b(?![@:=/_(-]|\.\w))"
+    r"[\W\d]{0,200}?\b(?=([a-z]+)\b(?![@:=/_(-]|\.\w))"
 )
 _MISSING_SPACE = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z]+\s)")  # between two texts pasted together
 _OBLIGATION = re.compile(

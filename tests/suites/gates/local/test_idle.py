@@ -19,6 +19,7 @@ WARNED = {
     "frozen: [ruff.toml, migratoins/**]": "Did you mean `migrations/**`",
     "frozen: [pyprojet.toml]": "Did you mean `pyproject.toml`",
     "frozen: [db/*.sql]": "Did you mean `**/db/*.sql`",
+    "frozen: [**/*.proto]": "matches no file",
     "frozen: [other/]": "matches no file",
     "frozen: [other.sql]\nallow: [add]": "matches no file",
     "appendOnly: [CHANGELOG.md, app/db/shema.sql]": "Did you mean `app/db/schema.sql`",
@@ -36,6 +37,8 @@ WARNED = {
     "frozen: [ruff.toml]\n---\nforbid: x\n": "below the header",
 }
 SILENT = [
+    "frozen: [**/jest.config.*, **/*leaks.toml, **/.tests/**]",
+    "appliesTo: [**/.gitattributes]\nforbid: binary",
     "frozen: [**/.ruff.toml, **/conftest.py, schema.sql, pytest{.py,/__init__.py}]",
     "frozen: [tests/**, test/**]\nallow: [add]\nexcept: [tests/new.md]",
     "frozenKeys: [**/pyproject.toml#tool.mypy, **/setup.cfg#flake8, package.json#prettier]",
