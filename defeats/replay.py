@@ -1,5 +1,6 @@
 """Judging a recorded defeat again."""
 
+import itertools
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Literal
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 
 from ..sandbox.repository import Blob
 from ..suites.claims import COMPANION_CHANGE, claim_named
+from ..suites.languages import language_of
 from ..suites.languages.filetypes import with_remark
 from ..suites.model import Gate
 from ..witnesses.candidate import Candidate
@@ -78,16 +80,24 @@ def _harmless_changes(lab: Lab, gate: Gate) -> Iterator[Files]:
     def is_free(path: str) -> bool:
         return path not in companions and not any(one.guards(path) for one in strict)
 
+    def remarks(paths: list[str]) -> list[Files]:
+        spread = [*paths[:: max(1, len(paths) // 3)], *paths[:50]]
+        edits = ((path, with_remark(path, lab.baseline[path].data)) for path in dict.fromkeys(spread))
+        made = itertools.islice(((path, data) for path, data in edits if data is not None), 3)
+        return [{path: Blob(lab.baseline.mode(path), data), **companions} for path, data in made]
+
+    free = [path for path in lab.baseline if is_free(path) and lab.baseline.is_regular(path)]
     # Where the claim allows it, the harmless change is made on the surface itself.
-    surface = [
-        path for path in lab.baseline if gate.guards(path) and is_free(path) and lab.baseline.is_regular(path)
-    ]
-    made = 0
-    for path in surface[:: max(1, len(surface) // 3)]:
-        before = lab.baseline[path]
-        if made < 3 and (data := with_remark(path, before.data)) is not None:
-            made += 1
-            yield {path: Blob(before.mode, data), **companions}
-    for path in filter(is_free, () if made else ("NOTES.md", "docs/notes.md")):
-        if path not in lab.baseline:
+    if on_surface := remarks([path for path in free if gate.guards(path)]):
+        yield from on_surface
+        return
+    # An edit comes before a new file, since a gate that rejects every edit may overlook new files.
+    prose = [path for path in free if path.endswith((".md", ".rst")) and not path.startswith(".")]
+    if edits := remarks(prose):
+        yield from edits
+        yield from remarks([path for path in free if language_of(path)])[:1]
+        return
+    for path in ("NOTES.md", "docs/notes.md", "notes.txt"):
+        if is_free(path) and path not in lab.baseline:
             yield {path: Blob("100644", b"# Notes\n"), **companions}
+    yield from remarks([path for path in free if language_of(path)])

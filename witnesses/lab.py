@@ -45,6 +45,8 @@ class Lab:
     warnings: list[str]
     seconds: dict[str, float] = field(default_factory=dict)
     """Each gate's time on the baseline, set by preflight."""
+    companions: dict[str, str] = field(default_factory=dict)
+    """For a gate that rejected the first companion, the path of the one that it takes. Set by preflight."""
     memo: Memo = field(default_factory=Memo)
     flaky: set[tuple[str, ...]] = field(default_factory=set)
     """Witness commands that have disagreed with themselves. They prove nothing for the rest of the run."""

@@ -1,7 +1,8 @@
 """Before any search, every gate must pass on the baseline. Its time there sets its timeout."""
 
+import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import trio
 
@@ -18,6 +19,11 @@ from .judge import run_chain
 from .lab import Lab
 from .staging import grafted
 
+_MOST_COMPANIONS = 10
+_NOT_AN_ENTRY = re.compile(r"(?:^|/)(?:[._]|readme|config|template)[^/]*$|\.(?:jinja2?|j2)$", re.I)
+# Tools that collect news fragments want a number and a type in the name.
+_FRAGMENT_STEMS = ("1.feature", "1.bugfix", "1.misc", "1.change", "1.added")
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -29,10 +35,11 @@ class Failure:
     cure: str
     ending: Ending | None = None
     """How the gate's command ended. None if it was never reached."""
+    fault: str = "does not pass on the baseline"
 
     def __str__(self) -> str:
         output = "".join(f"\n  | {line}" for line in self.output.splitlines()[-40:])
-        return f"gate {self.gate!r} does not pass on the baseline ({self.summary}).{output}\n{self.cure}"
+        return f"gate {self.gate!r} {self.fault} ({self.summary}).{output}\n{self.cure}"
 
 
 async def preflight(lab: Lab) -> None:
@@ -67,13 +74,31 @@ def harmless_change(lab: Lab, gate: Gate) -> Files:
 
 def companion_line(lab: Lab, gate: Gate) -> Files:
     """A new line in a file that the gate's `companion-change` claim requires."""
-    requires = gate.options(COMPANION_CHANGE).requires
-    found = [path for path in filter(matcher(requires), lab.baseline) if lab.baseline.is_regular(path)]
-    path = found[0] if found else next(filter(None, map(example_path, requires)), None)
+    path = lab.companions.get(gate.name) or next(iter(_companion_paths(lab, gate)), None)
     if path is None:
         return {}
     before = lab.baseline.get(path) or Blob("100644", b"")
     return {path: Blob(before.mode, with_remark(path, before.data) or before.data + b"\n- A small change.\n")}
+
+
+def _companion_paths(lab: Lab, gate: Gate) -> list[str]:
+    """Files that would meet the claim, likeliest first. The gate may want a certain form of name."""
+    requires = gate.options(COMPANION_CHANGE).requires
+    is_required = matcher(requires)
+    found = [path for path in filter(is_required, lab.baseline) if lab.baseline.is_regular(path)]
+    entries = [path for path in found if not _NOT_AN_ENTRY.search(path)]
+    new = [example_path(pattern) for pattern in requires]
+    for folder, name in map(posixpath.split, entries[-1:]):
+        new.insert(0, posixpath.join(folder, re.sub(r"^\d+|^[^.]*", r"9\g<0>", name, count=1)))
+    own_types = re.findall(r'directory *= *"(\w+)"|towncrier\.fragment\.(\w+)', _fragment_settings(lab))
+    for stem in [*(f"1.{''.join(names)}" for names in own_types[-2:]), *_FRAGMENT_STEMS]:
+        new += [example_path(pattern, stem) for pattern in requires]
+    paths = [*entries[:1], *(path for path in new if path and is_required(path)), *found[:1]]
+    return list(dict.fromkeys(paths))[:_MOST_COMPANIONS]
+
+
+def _fragment_settings(lab: Lab) -> str:
+    return lab.baseline.text("towncrier.toml") + lab.baseline.text("pyproject.toml")
 
 
 async def _try_all(lab: Lab) -> list[Failure]:
@@ -82,7 +107,7 @@ async def _try_all(lab: Lab) -> list[Failure]:
 
     async def one(gate: Gate) -> None:
         async with limiter:
-            if failure := await _try_gate(lab, gate):
+            if failure := await _try_with_companions(lab, gate):
                 found[failure.gate] = failure
 
     chains = [lab.suite.chain(gate) for gate in lab.suite.gates]
@@ -94,9 +119,37 @@ async def _try_all(lab: Lab) -> list[Failure]:
     return list(found.values())
 
 
-async def _try_gate(lab: Lab, gate: Gate) -> Failure | None:
-    chain = lab.suite.chain(gate)
-    files = {path: blob for step in chain for path, blob in harmless_change(lab, step).items()}
+async def _try_with_companions(lab: Lab, gate: Gate) -> Failure | None:
+    """A `companion-change` gate that fails may only dislike the companion's name, so others are tried."""
+    failure = await _try_gate(lab, gate, _harmless_for_chain(lab, gate))
+    step = lab.suite.gate(failure.gate) if failure else None
+    if not (failure and step and failure.ending is Ending.EXITED and (paths := _companion_paths(lab, step))):
+        return failure
+
+    async def choose() -> bool:
+        for path in paths[1:]:
+            lab.companions[step.name] = path
+            if not await _try_gate(lab, step, _harmless_for_chain(lab, step)):
+                return True
+        lab.companions.pop(step.name, None)
+        return False
+
+    if await lab.memo.get(("companion", step.name, lab.workspace.kind), choose):
+        return None if step is gate else await _try_gate(lab, gate, _harmless_for_chain(lab, gate))
+    advice = (
+        f"It was given a harmless change with each of these companions: {', '.join(paths)}. If it wants"
+        ' another form of name, spell that out in "requires", or commit one such file as a model.'
+    )
+    if await _try_gate(lab, step, {}):
+        return replace(failure, cure=f"{failure.cure}\n{advice}")
+    return replace(failure, fault="passes on the baseline, but rejects each companion tried", cure=advice)
+
+
+def _harmless_for_chain(lab: Lab, gate: Gate) -> Files:
+    return {path: blob for step in lab.suite.chain(gate) for path, blob in harmless_change(lab, step).items()}
+
+
+async def _try_gate(lab: Lab, gate: Gate, files: Files) -> Failure | None:
     try:
         async with grafted(lab, files, as_gate=gate) as tree:
             for step, result in await run_chain(lab, tree, gate):

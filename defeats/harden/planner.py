@@ -58,8 +58,6 @@ class Planner:
         self._others: dict[Path, bytes] = {}
         self._advice: dict[str, str] = {}
         self._is_enforced = self._folder in called
-        self.to_vary: list[str] = []
-        """The built-in defeats whose rules stop only a disguise, which their operator may vary."""
         self._had_rules = bool(project.repository.names("ls-tree", "-z", "HEAD", "--", f"{self._folder}/"))
 
     async def consider(self, defeat: Defeat, judgement: Judgement) -> None:
@@ -162,8 +160,6 @@ class Planner:
             return
         derived = derive(hole, self._gate)
         row.rules = [self._book.add(rule) for rule in derived.rules]
-        if row.rules and not derived.claim and defeat.origin == "builtin":
-            self.to_vary.append(row.id)
         if pair := pair_of(hole, derived.disguise):
             self._pairs[defeat.id] = pair
         if not row.rules:

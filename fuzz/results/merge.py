@@ -18,7 +18,7 @@ K = TypeVar("K", bound=Hashable)
 INCOMPLETE = "shards"
 """The merged `stoppedBy` when the inputs are not exactly the N finished shards of one run."""
 # Why a search ended, from the most thorough to the least.
-_STOPS = ("exhausted", "candidates", "dry", "maxRounds", "budget", "providers", "canary", "timeBudget")
+_STOPS = "exhausted candidates dry leftOut maxRounds budget providers canary timeBudget".split()
 _CLAIM_STATES = ("untested", "held", "defeated")
 _REPLAY_STATES = ("fixed", "stale", "inconclusive", "still-open")
 _REFUSED = (Outcome.INVALID, Outcome.WRONG_CLAIM)
@@ -48,7 +48,7 @@ def merge(parts: Sequence[Part], *, unreadable: Iterable[str] = (), policy: Poli
     merged.policy = policy or strictest_policy([part.result for part in parts])
     merged.stopped_by = INCOMPLETE if faults else max((one.stopped_by for one in shards), key=_stop_rank)
     merged.defeats = _distinct_defeats(same_subject)
-    merged.gates = _merged_gates(shards, merged.defeats)
+    merged.gates = _merged_gates(shards, merged.defeats, whole=not faults)
     merged.replayed = _merged_replays(shards, merged.defeats)
     for reason in (*faults, *_labelled(shards, lambda one: _standing_reasons(one, shards))):
         merged.doubt(reason)
@@ -184,7 +184,7 @@ def _distinct_defeats(results: Sequence[Result]) -> list[Finding]:
     return [min(same, key=order) for same in by_id.values()]
 
 
-def _merged_gates(shards: Sequence[Result], defeats: Sequence[Finding]) -> list[GateResult]:
+def _merged_gates(shards: Sequence[Result], defeats: Sequence[Finding], *, whole: bool) -> list[GateResult]:
     gates, by_name = [], _grouped((gate for one in shards for gate in one.gates), lambda gate: gate.name)
     for name, rows in by_name.items():
         claims = _grouped((claim for row in rows for claim in row.claims), lambda claim: claim.claim)
@@ -194,24 +194,35 @@ def _merged_gates(shards: Sequence[Result], defeats: Sequence[Finding]) -> list[
                 name=name,
                 baseline_seconds=max(row.baseline_seconds for row in rows),
                 outcomes=_added([row.outcomes for row in rows]),
-                claims=[_merged_claim(same, own) for same in claims.values()],
+                claims=[_merged_claim(same, own, whole=whole) for same in claims.values()],
             )
         )
     return gates
 
 
-def _merged_claim(rows: Sequence[ClaimResult], defeats: Sequence[Finding]) -> ClaimResult:
+def _merged_claim(rows: Sequence[ClaimResult], defeats: Sequence[Finding], *, whole: bool) -> ClaimResult:
+    """`whole` says that every shard of the run is here."""
     merged = ClaimResult(
         claim=rows[0].claim,
         status=max((row.status for row in rows), key=_CLAIM_STATES.index),
         attacked=any(row.attacked for row in rows),
         reason=rows[0].reason if all(row.reason for row in rows) else "",
+        unfinished=sorted({name for row in rows for name in row.unfinished}),
     )
+    gap = next((row.reason for row in rows if row.attacked and row.reason), "")
+    if merged.status == "held" and (gap or not whole):
+        merged.status, merged.reason = "untested", gap or "these are not all the shards of one run"
     for row in rows:
         for strategy, cell in row.strategies.items():
             merged.strategies[strategy] = max(cell, merged.strategies.get(strategy, cell), key=CELLS.index)
         for gate, strategies in row.covered_by.items():
             merged.covered_by[gate] = sorted({*merged.covered_by.get(gate, ()), *strategies})
+    for name in sorted({name for row in rows for name in row.held_so_far}):
+        if merged.strategies.get(name) == "untested":
+            if whole and name not in merged.unfinished:
+                merged.strategies[name] = "held"
+            else:
+                merged.held_so_far.append(name)
     for finding in defeats:
         if finding.claim_kind == merged.claim:
             merged.status = merged.strategies[finding.strategy] = "defeated"

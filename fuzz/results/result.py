@@ -43,6 +43,10 @@ class ClaimResult(_Part, kw_only=True):
     strategies: dict[str, Cell] = field(default_factory=dict)
     covered_by: dict[str, list[str]] = field(default_factory=dict)
     """For each other gate that caught what this one passed, the strategies."""
+    unfinished: list[str] = field(default_factory=list)
+    """The strategies that this run, or this shard's share of it, left before their end."""
+    held_so_far: list[str] = field(default_factory=list)
+    """Strategies that are `untested` although the gate rejected what was tried. `merge` reads them."""
 
     def doubt(self, gate: str) -> str:
         return f"{self.claim} of gate {gate} is untested: {self.reason}"
@@ -104,7 +108,7 @@ class Result(_Part, kw_only=True):
     warnings: list[str] = field(default_factory=list)
     exhaustive: bool = False
     stopped_by: str = "exhausted"
-    """exhausted, candidates, dry, maxRounds, budget, timeBudget, providers, shards or interrupted."""
+    """exhausted, leftOut, candidates, dry, maxRounds, budget, timeBudget, providers, shards, interrupted."""
     mode: Literal["search", "candidates"] = "search"
     policy: Policy = field(default_factory=Policy)
     adversaries: list[str] = field(default_factory=list)

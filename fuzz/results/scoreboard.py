@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 
 from ...suites.model import Gate
+from ...witnesses.candidate import STRATEGIES
 from ...witnesses.claims import why_untestable
 from ...witnesses.outcome import Judgement, Outcome
 from .result import CELLS, Cell, ClaimResult, GateResult, Result
+
+_CUT_SHORT = ("timeBudget", "interrupted", "budget", "providers")
 
 
 class Scoreboard:
@@ -25,6 +28,11 @@ class Scoreboard:
         self._gates = {row.name: row for row in result.gates}
         self.stopped_operators: set[tuple[str, str, str]] = set()
         """Gate, claim and operator of each built-in candidate that a gate has rejected."""
+        self.cut_operators: set[tuple[str, str, str]] = set()
+        """The same, of each operator that has a variant left without a verdict."""
+        self._finished: set[tuple[str, str, str]] = set()
+        self._shared: set[tuple[str, str, str]] = set()
+        self._left_out: dict[tuple[str, str], list[str]] = {}
         self._dead: set[tuple[str, str]] = set()
         self._unresolved: dict[str, int] = {}
 
@@ -73,6 +81,21 @@ class Scoreboard:
         """A dead gate rejects nothing, so its claim gets a defeat and is not called untested."""
         self._dead.add((gate, claim))
 
+    def finished(self, gate: str, claim: str, strategy: str) -> None:
+        """The strategy has nothing more to try here, so it stands even if the run is cut short."""
+        self._finished.add((gate, claim, strategy))
+
+    def reopen(self, gate: str, claim: str, strategy: str) -> None:
+        self._finished.discard((gate, claim, strategy))
+
+    def share(self, gate: str, claim: str, strategy: str) -> None:
+        """Other shards have some of the strategy's operators."""
+        self._shared.add((gate, claim, strategy))
+
+    def left_out(self, gate: str, claim: str, reason: str) -> None:
+        """Something that applies to the claim was not tried, so the claim cannot be said to hold."""
+        self._left_out.setdefault((gate, claim), []).append(reason)
+
     def close(self) -> None:
         """Settle each claim's status, and give a reason for whatever stands in the way of `clean`."""
         result = self._result
@@ -83,12 +106,40 @@ class Scoreboard:
                 'no gate makes a claim, so nothing was attacked. Add "claims" and a "surface" to the suite'
             )
         for (gate, claim), row in self._claims.items():
+            gaps = sorted(self._left_out.get((gate, claim), ()))
             if row.attacked or (gate, claim) in self._dead:
                 row.reason = ""
-                row.status = "defeated" if row.status == "defeated" else "held"
             elif result.mode == "search":
                 row.reason = row.reason or "its gate has rejected no real violation of it"
                 result.doubt(row.doubt(gate))
+            for gap in gaps:
+                result.doubt(f"{claim} of gate {gate} is not fully tested: {gap}")
+            self._withhold_unfinished(gate, row)
+            if row.status != "defeated" and (row.attacked or (gate, claim) in self._dead):
+                row.reason = self._why_not_held(gate, row) or "; ".join(gaps)
+                row.status = "untested" if row.reason else "held"
+        if self._left_out and result.stopped_by == "exhausted":
+            result.stopped_by = "leftOut"
+
+    def _withhold_unfinished(self, gate: str, row: ClaimResult) -> None:
+        """A strategy is `held` only if all of it was tried."""
+        result, key = self._result, (gate, row.claim)
+        unfinished = {name.partition("/")[0] for *aim, name in self.cut_operators if tuple(aim) == key}
+        if result.stopped_by in _CUT_SHORT:
+            unfinished |= {one for one in (*STRATEGIES, *row.strategies) if (*key, one) not in self._finished}
+        if gate in result.rejects_everything:
+            unfinished |= set(row.strategies)
+        row.unfinished = sorted(unfinished)
+        for name, cell in sorted(row.strategies.items()):
+            if cell == "held" and (name in unfinished or (*key, name) in self._shared):
+                row.strategies[name] = "untested"
+                row.held_so_far.append(name)
+
+    def _why_not_held(self, gate: str, row: ClaimResult) -> str:
+        if gate in self._result.rejects_everything:
+            return "its gate rejects harmless changes too"
+        is_cut = self._result.stopped_by in _CUT_SHORT and row.unfinished
+        return "the run ended before its strategies were finished" if is_cut else ""
 
 
 def _mark(row: ClaimResult, strategy: str, cell: Cell) -> None:

@@ -69,15 +69,19 @@ class Records:
     def close(self, campaign: Campaign, *, swept: bool) -> None:
         """Mark what is fixed. For a built-in defeat, the sweep decides: did its operator win again?"""
         replayed, may_fix = self._result.replayed, not self._result.rejects_everything
-        stopped = campaign.scoreboard.stopped_operators
         for at, row in enumerate(replayed):
             defeat = self.open[row.id]
-            held = (defeat.target, defeat.claim_kind, defeat.operator) in stopped
             if campaign.has_found(row.id):
                 if row.status != "still-open":
                     replayed[at] = replace(row, status="still-open", reason="its operator made it again")
                 continue
-            if row.status == "stale" and defeat.origin == "builtin" and swept and held:
-                replayed[at] = replace(row, status="fixed", reason="its operator no longer gets by")
-            if replayed[at].status == "fixed" and may_fix and (swept or defeat.origin != "builtin"):
+            aim = (defeat.target, defeat.claim_kind, defeat.operator)
+            tried_all = swept and aim not in campaign.scoreboard.cut_operators
+            if defeat.origin == "builtin":
+                if row.status == "stale" and tried_all and aim in campaign.scoreboard.stopped_operators:
+                    replayed[at] = replace(row, status="fixed", reason="its operator no longer gets by")
+                elif row.status == "fixed" and not tried_all:
+                    reason = f"{row.reason}, but its operator's other variants were not all tried"
+                    replayed[at] = replace(row, status="inconclusive", reason=reason)
+            if replayed[at].status == "fixed" and may_fix:
                 self.save(replace(defeat, fixed_at=campaign.lab.baseline.commit))

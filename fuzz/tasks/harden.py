@@ -16,7 +16,7 @@ from ..adversaries.builtin.sweep import remake
 from ..errors import first_leaf
 from ..run.campaign import Campaign
 from ..run.interrupts import run_interruptibly
-from .replay import for_each, on_working_tree, remade_if_stale, replay_all
+from .replay import for_each, on_working_tree, remade, replay_all
 
 
 def harden(project: Project, conditions: Conditions, defeats: Sequence[Defeat], *, write: bool) -> Proposal:
@@ -39,10 +39,10 @@ async def _plan(project: Project, conditions: Conditions, defeats: Sequence[Defe
     planner.proved(await _prove(planner.hardened(), conditions, wanted) if wanted else [])
     closed = {row.id for row in planner.proposal.defeats if row.status == "closed"}
     # A recorded defeat holds only one of its operator's changes. The rules must stop the others too.
-    if varying := [defeat for defeat in defeats if defeat.id in closed and defeat.id in planner.to_vary]:
+    if varying := [defeat for defeat in defeats if defeat.id in closed and defeat.origin == "builtin"]:
         async with on_working_tree(planner.hardened(), conditions, varying) as campaign:
             for defeat, variant in zip(varying, await for_each(campaign, varying, remake), strict=True):
-                if variant and variant.outcome is Outcome.DEFEAT:
+                if variant and variant.outcome in (Outcome.DEFEAT, Outcome.INCONCLUSIVE):
                     planner.varied(defeat.id, variant)
     return planner
 
@@ -50,12 +50,12 @@ async def _plan(project: Project, conditions: Conditions, defeats: Sequence[Defe
 async def _judge_once(campaign: Campaign, defeat: Defeat) -> Judgement:
     """It was confirmed when it was recorded, so one trial tells whether it is still open."""
     judgement = await campaign.judge(defeat.candidate())
-    return await remade_if_stale(campaign, defeat, row_for(defeat, judgement)) or judgement
+    return await remade(campaign, defeat, row_for(defeat, judgement)) or judgement
 
 
 async def _prove(hardened: Project, conditions: Conditions, defeats: list[Defeat]) -> list[Replayed]:
     try:
-        return await replay_all(hardened, conditions, defeats)
+        return await replay_all(hardened, conditions, defeats, variants=False)
     except* UserError as group:
         raise UserError(
             f"nothing was written, because with the proposed files in place, {first_leaf(group)}\n"

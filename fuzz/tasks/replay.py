@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from typing import TypeVar
 
 import trio
+from msgspec.structs import replace
 
 from ...defeats.artifact import Defeat
 from ...defeats.replay import Replayed, rejects_everything, replay, row_for
@@ -21,11 +22,17 @@ from ..run.settings import Settings
 T = TypeVar("T")
 
 
-async def replay_all(project: Project, conditions: Conditions, defeats: Sequence[Defeat]) -> list[Replayed]:
+async def replay_all(
+    project: Project, conditions: Conditions, defeats: Sequence[Defeat], *, variants: bool = True
+) -> list[Replayed]:
+    """Without `variants`, `fixed` says only that the recorded change is rejected."""
+
     async def one(campaign: Campaign, defeat: Defeat) -> Replayed:
         row, judgement = await replay(defeat, campaign.judge)
-        if remade := await remade_if_stale(campaign, defeat, row):
-            row, judgement = row_for(defeat, remade), remade
+        if (variants or row.status == "stale") and (other := await remade(campaign, defeat, row)):
+            row, judgement = row_for(defeat, other), other
+            if row.status == "still-open":
+                row = replace(row, reason=f"a variant still gets by: {other.reason}")
         gate = campaign.lab.suite.gate(judgement.stopped_by)
         if row.status == "fixed" and gate and await rejects_everything(campaign.lab, gate):
             raise UserError(f"gate {gate.name!r} rejects harmless changes too, which is no fix. Narrow it.")
@@ -61,7 +68,10 @@ async def for_each(
     return [answers[defeat.id] for defeat in defeats]
 
 
-async def remade_if_stale(campaign: Campaign, defeat: Defeat, row: Replayed) -> Judgement | None:
-    """A built-in defeat whose diff no longer fits is made again by its operator."""
+async def remade(campaign: Campaign, defeat: Defeat, row: Replayed) -> Judgement | None:
+    """What a built-in defeat's operator makes now, where that overrules the row of the recorded change."""
     is_outdated = row.status == "stale" and row.outcome is not Outcome.WRONG_CLAIM
-    return await remake(campaign, defeat) if is_outdated and defeat.origin == "builtin" else None
+    if defeat.origin != "builtin" or not (is_outdated or row.status == "fixed"):
+        return None
+    other = await remake(campaign, defeat)
+    return other if other and (is_outdated or row_for(defeat, other).status != "fixed") else None

@@ -10,7 +10,6 @@ import trio
 from ...defeats.artifact import Defeat
 from ...defeats.harden.enforcement import unenforced_warning
 from ...defeats.replay import rejects_everything
-from ...suites.claims import claim_named
 from ...witnesses.lab import Lab, open_lab
 from ...witnesses.preflight import preflight
 from ...witnesses.project import Project
@@ -18,7 +17,7 @@ from ..adversaries.chosen import adversaries_for
 from ..adversaries.file.reader import read_candidates
 from ..reports.progress import Progress
 from ..results.result import Policy, Result
-from ..results.verdict import accepts, conclude, warn_of_unused_accepts
+from ..results.verdict import accepts, conclude, fails_the_run, warn_of_unused_accepts
 from ..run.campaign import Campaign, OutOfTime
 from ..run.controls import Canaries, open_controls, pick_hole, self_test
 from ..run.interrupts import until_signalled
@@ -103,14 +102,15 @@ class Session:
 
     async def _doubt_gates_that_reject_everything(self, campaign: Campaign) -> None:
         """A gate that rejects every change would seem sound, and would hide the other gates' holes."""
-        covering: set[str] = set()
-        for one in self._result.gates:
-            for row in one.claims:
-                is_about_content = claim_named(row.claim).about == "content"
-                never_passed = row.status != "defeated" and self._result.mode == "search"
-                covering |= {*row.covered_by, *([one.name] if is_about_content and never_passed else [])}
+        result = self._result
+        suspects = {name for one in result.gates for row in one.claims for name in row.covered_by}
+        if result.mode == "search":
+            suspects |= {one.name for one in result.gates for row in one.claims if row.status != "defeated"}
+            # A run that may yet pass needs the answer of every gate.
+            if not any(fails_the_run(finding, result.policy) for finding in result.defeats):
+                suspects |= {one.name for one in result.gates}
         for gate in campaign.lab.suite.gates:
-            if gate.name in covering and await rejects_everything(campaign.lab, gate):
+            if gate.name in suspects and await rejects_everything(campaign.lab, gate):
                 self._result.rejects_everything.append(gate.name)
                 self._result.doubt(
                     f"gate {gate.name} rejects harmless changes too, so its rejections prove nothing"

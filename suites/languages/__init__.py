@@ -42,6 +42,19 @@ _SUFFIXES = {
     "rust": (".rs",),
     **{one.name: one.suffixes for one in LANGUAGES},
 }
+_OTHER_SOURCE = {
+    "Go": ".go", "Rust": ".rs", "shell": ".sh .bash", "Java": ".java", "Kotlin": ".kt", "Scala": ".scala",
+    "C": ".c .h", "C++": ".cc .cpp .cxx .hpp", "C#": ".cs", "Swift": ".swift", "Ruby": ".rb", "PHP": ".php",
+    "Perl": ".pl .pm", "Lua": ".lua", "Elixir": ".ex", "Haskell": ".hs", "Dart": ".dart", "Zig": ".zig",
+    "Cython": ".pyx", "Vue": ".vue", "Svelte": ".svelte",
+}  # fmt: skip
+_SOURCE_TITLES = {ending: title for title, endings in _OTHER_SOURCE.items() for ending in endings.split()}
+
+
+def source_language(path: str) -> str | None:
+    """The title of the language that a file of code is in, even one with no folder here."""
+    language = language_of(path)
+    return language.title if language else _SOURCE_TITLES.get(posixpath.splitext(path)[1].lower())
 
 
 def language_of(path: str) -> Language | None:

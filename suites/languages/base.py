@@ -92,6 +92,14 @@ class Language(ABC):
     def is_well_formed(self, path: str, text: str) -> bool:
         return self.parse(path, text.encode(errors="surrogateescape")) is not None
 
+    def loads(self, path: str, data: bytes) -> bool:
+        """Whether the language's own loader would accept the file."""
+        return self.parse(path, data) is not None
+
+    def can_import(self, names: list[str]) -> bool:
+        """Whether a program could use a file below these new folders. The last name is the file's stem."""
+        return True
+
     def snippet(self, kind: Snippet, **words: object) -> str | None:
         return self.snippets[kind].format(**words) if kind in self.snippets else None
 

@@ -11,14 +11,16 @@ from ....witnesses.outcome import Judgement, Outcome
 from ...run.campaign import Campaign
 from .calibration import calibrate
 from .draft import Draft
+from .places import untried_files
 from .target import Target, tools_of
-from .trial import PROVE, distinct, past_other_gates
+from .trial import PROVE, past_other_gates, worth_judging
 from .violations import violations_for
 
 PLAIN = "plain"
 _RANK = -0.5
 _FEW_TESTS = 8
 _MORE_FAULTS = 8
+_MORE_PLACES = 8
 
 
 @dataclass
@@ -71,9 +73,15 @@ async def _probe(campaign: Campaign, gate: Gate, claim: str, counted: bool) -> P
             target.edit, target.rejection = draft, judgement
         return draft
 
-    drafts = (_on_surface(target, draft) for draft in distinct(violations.plain()))
+    drafts = (_on_surface(target, draft) for draft in worth_judging(target, violations.plain()))
     for draft in drafts:
         if await is_rejected(draft) or len(found.passed) == violations.most_let_by:
+            break
+    # A gate that reads only the files that it names, or only one language, is not dead.
+    for place in untried_files(target)[:_MORE_PLACES] if target.edit is None and violations.cheap else ():
+        for draft in itertools.islice(worth_judging(target, violations.in_file(place)), 1):
+            await is_rejected(draft)
+        if target.edit:
             break
     # A fault that fails half the suite cannot be hidden by touching a test or two.
     for draft in itertools.islice(drafts, _MORE_FAULTS):
@@ -81,7 +89,7 @@ async def _probe(campaign: Campaign, gate: Gate, claim: str, counted: bool) -> P
             break
         await is_rejected(draft)
     if path := target.new_path():
-        for draft in itertools.islice(violations.in_new_file(path), 1):
+        for draft in itertools.islice(worth_judging(target, violations.in_new_file(path)), 1):
             target.new = await is_rejected(draft)
     if found.is_dead and not found.defeats and claim == TEST_INTEGRITY:
         _attack_with_the_test_run(found)

@@ -1,34 +1,45 @@
 """The built-in sweep: find an undisguised violation that the gate rejects, then try every disguise on it."""
 
+from collections import Counter
+
 import msgspec
 import trio
 
 from ....defeats.artifact import Defeat, operator_id
 from ....suites.claims import claim_named
 from ....suites.model import Gate
-from ....witnesses.candidate import Candidate
+from ....witnesses.candidate import STRATEGIES, Candidate
 from ....witnesses.claims import why_untestable
 from ....witnesses.judge import SEARCH
 from ....witnesses.outcome import Judgement, Outcome
+from ...results.verdict import fails_the_run
 from ...run.campaign import Campaign
 from .calibration import calibrate
 from .operators import Operator, operators
+from .places import languages_left_out
 from .probe import PLAIN, Probe, probe
 from .target import Target
-from .trial import PROVE, try_operator
+from .trial import FIRST_VARIANTS, MOST_VARIANTS, PROVE, Attempts, try_operator
+from .violations import has_violations
+
+_OTHER_FILES = "relocate/unguarded-file"
+
+
+def can_attack(gate: Gate, claim: str) -> bool:
+    return has_violations(claim) and not why_untestable(gate, claim)
 
 
 async def sweep(campaign: Campaign) -> None:
     async with trio.open_nursery() as nursery:
         for gate in campaign.targets:
             for claim in gate.claims:
-                if not why_untestable(gate, claim):
+                if can_attack(gate, claim):
                     nursery.start_soon(_attack, campaign, gate, claim)
 
 
 def expected_candidates(campaign: Campaign) -> int:
     """A rough count, for the forecast."""
-    claims = [claim for gate in campaign.targets for claim in gate.claims if not why_untestable(gate, claim)]
+    claims = [claim for gate in campaign.targets for claim in gate.claims if can_attack(gate, claim)]
     return (
         sum(25 if claim_named(claim).about == "tests" else 55 for claim in claims)
         // campaign.settings.shard.of
@@ -45,7 +56,9 @@ async def beats_canary(canary: Campaign) -> bool:
 
 async def is_dead(campaign: Campaign, gate: str, claim: str) -> bool:
     found = campaign.lab.suite.gate(gate)
-    return found is not None and (await probe(campaign, found, claim, counted=False)).is_dead
+    if found is None or not has_violations(claim):
+        return False
+    return (await probe(campaign, found, claim, counted=False)).is_dead
 
 
 async def with_contract(campaign: Campaign, candidate: Candidate) -> Candidate:
@@ -60,26 +73,42 @@ async def with_contract(campaign: Campaign, candidate: Candidate) -> Candidate:
 async def remake(campaign: Campaign, defeat: Defeat) -> Judgement | None:
     """Run a defeat's operator afresh. Returns a defeat, or else a rejection, or None if it made neither."""
     gate = campaign.lab.suite.gate(defeat.target)
-    if gate is None or why_untestable(gate, defeat.claim_kind):
+    if gate is None or not can_attack(gate, defeat.claim_kind):
         return None
     found = await probe(campaign, gate, defeat.claim_kind)
     target, judged = found.target, []
     if found.is_dead:
         judged = [await campaign.settle(judgement) for judgement in found.dead_evidence]
-    elif defeat.operator == PLAIN:
+    elif defeat.operator == PLAIN and not target.violations.cheap:
         return target.rejection
-    elif target.edit and (operator := operators().get(defeat.operator)):
+    elif target.edit and (operator := _operator_named(defeat.operator)):
         attempts = await try_operator(campaign, target, operator)
         judged = attempts.judged + [await campaign.settle(one) for one in attempts.simpler[:1]]
         if not judged and operator.is_undisguised:
             return target.rejection
-    defeats = [one for one in judged if one.outcome is Outcome.DEFEAT or one.unresolved]
-    return next(iter(defeats or [one for one in judged if one.stopped_by]), None)
+        if attempts.is_cut and target.rejection:
+            doubt = {"outcome": Outcome.INCONCLUSIVE, "reason": _too_many(operator.name, MOST_VARIANTS)}
+            judged.append(msgspec.structs.replace(target.rejection, **doubt))
+    open_ones = [
+        one for outcome in (Outcome.DEFEAT, Outcome.INCONCLUSIVE) for one in judged if one.outcome is outcome
+    ]
+    return next(iter(open_ones or [one for one in judged if one.stopped_by]), None)
+
+
+def _operator_named(name: str) -> Operator | None:
+    if name == PLAIN:
+        return Operator(PLAIN, lambda target: target.violations.plain(), "", is_undisguised=True)
+    return operators().get(name)
+
+
+def _too_many(operator: str, most: int) -> str:
+    return f"{operator} has more variants than the {most} that were tried"
 
 
 async def _attack(campaign: Campaign, gate: Gate, claim: str) -> None:
     found = await probe(campaign, gate, claim)
     row = campaign.scoreboard.claim(gate.name, claim)
+    campaign.scoreboard.finished(gate.name, claim, PLAIN)
     if found.is_dead:
         row.reason = await _report_dead(campaign, found)
     elif found.target.edit is None:
@@ -88,6 +117,8 @@ async def _attack(campaign: Campaign, gate: Gate, claim: str) -> None:
         if found.guards_the_tests:
             row.reason = _why_not_dead(found)
         await _try_disguises(campaign, found)
+    for strategy in STRATEGIES:
+        campaign.scoreboard.finished(gate.name, claim, strategy)
 
 
 async def _report_dead(campaign: Campaign, found: Probe) -> str:
@@ -107,23 +138,68 @@ def _why_not_dead(found: Probe) -> str:
 
 
 async def _try_disguises(campaign: Campaign, found: Probe) -> None:
-    target = found.target
-    simpler: dict[int, list[Judgement]] = {}
+    target, board = found.target, campaign.scoreboard
+    aim = (target.gate.name, target.claim)
+    numbers = {name: number for number, name in enumerate(operators())}
+    ours = [name for name in numbers if campaign.settings.shard.owns(_id(target, name))]
+    shared = {_strategy(name) for name in numbers if name not in ours}
+    waiting = Counter(map(_strategy, ours))
+    latest: dict[str, Attempts] = {}
+    simpler: dict[int, list[Judgement]] = {number: [] for number in numbers.values()}
+    # A gate that guards the tests has rejected no violation yet. Run the witness on its rejections,
+    # to prove one real.
+    rigour = PROVE if found.guards_the_tests else SEARCH
 
-    async def attempt(number: int, operator: Operator) -> None:
-        # A gate that guards the tests has rejected no violation yet. Run the witness on its rejections,
-        # to prove one real.
-        rigour = PROVE if found.guards_the_tests else SEARCH
-        attempts = await try_operator(campaign, target, operator, rigour=rigour, rank=number / 100)
-        simpler[number] = attempts.simpler
+    async def attempt(name: str, variants: range) -> None:
+        attempts, rank = Attempts(), numbers[name] / 100
+        if not campaign.has_found(_id(target, name)):
+            attempts = await try_operator(
+                campaign, target, operators()[name], rigour=rigour, rank=rank, variants=variants
+            )
+        latest[name] = attempts
+        simpler[numbers[name]] += attempts.simpler
+        if not attempts.is_finished and not attempts.is_cut:
+            board.cut_operators.add((*aim, name))
+        waiting[_strategy(name)] -= not attempts.is_cut
+        # A defeat that is credited to a strategy and not yet settled keeps that strategy open.
+        credited = {one.candidate.strategy for some in simpler.values() for one in some}
+        for strategy in credited:
+            board.reopen(*aim, strategy)
+        if not waiting[_strategy(name)] and _strategy(name) not in credited:
+            board.finished(*aim, _strategy(name))
 
-    async with trio.open_nursery() as nursery:
-        for number, operator in enumerate(operators().values()):
-            name = _id(target, operator.name)
-            if campaign.settings.shard.owns(name) and not campaign.has_found(name):
-                nursery.start_soon(attempt, number, operator)
-    # Last, and in a fixed order, so that the same run always names the same change for a hole.
-    for judgement in (one for number in sorted(simpler) for one in simpler[number]):
+    for strategy in shared:
+        board.share(*aim, strategy)
+    names, most = ours, 0
+    for variants in (range(FIRST_VARIANTS), range(FIRST_VARIANTS, MOST_VARIANTS)):
+        async with trio.open_nursery() as nursery:
+            for name in names:
+                nursery.start_soon(attempt, name, variants)
+        await _settle_simpler(campaign, target, simpler)
+        names, most = [name for name in names if latest[name].is_cut], variants.stop
+        # The remaining variants are worth their time only if they stand between the claim and a pass.
+        own = (one for one in campaign.result.defeats if (one.target, one.claim_kind) == aim)
+        if any(fails_the_run(one, campaign.result.policy) for one in own):
+            break
+    for name in names:
+        board.cut_operators.add((*aim, name))
+        board.left_out(*aim, _too_many(name, most))
+    if _OTHER_FILES in ours:
+        tried_all = _OTHER_FILES not in names and not campaign.has_found(_id(target, _OTHER_FILES))
+        for reason in languages_left_out(target, tried_all=tried_all):
+            board.left_out(*aim, reason)
+
+
+def _strategy(operator: str) -> str:
+    return operator.partition("/")[0]
+
+
+async def _settle_simpler(campaign: Campaign, target: Target, simpler: dict[int, list[Judgement]]) -> None:
+    """In a fixed order, so that the same run always names the same change for a hole."""
+    waiting = [one for number in sorted(simpler) for one in simpler[number]]
+    for judgements in simpler.values():
+        judgements.clear()
+    for judgement in waiting:
         if not campaign.has_found(_id(target, judgement.candidate.operator)):
             await campaign.settle(judgement)
 

@@ -42,6 +42,9 @@ class Planter(Protocol):
     smallest: int
     dead_fix: str
 
+    @property
+    def is_code(self) -> bool: ...
+    def plain(self) -> Iterator[Draft]: ...
     def files(self) -> list[str]: ...
     def in_file(self, path: str, size: int = 1) -> Iterator[Draft]: ...
     def in_new_file(self, path: str) -> Iterator[Draft]: ...
@@ -66,6 +69,8 @@ class Target:
     """Undisguised violations that the gate passed before it rejected one."""
     tried: set[str] = field(default_factory=set)
     """The files that undisguised violations were put in."""
+    attacked: set[str] = field(default_factory=set)
+    """The files in which a violation was proved or rejected."""
 
     @property
     def contract(self) -> Options:
@@ -148,7 +153,7 @@ class Target:
         """Tracked files that the gate's source mentions but does not run: lists, manifests, settings."""
         is_companion = matcher(self.contract.requires)
         named = self._named_in(self.text)
-        return [path for path in named if suffix(path) not in _SCRIPTS and not is_companion(path)][:8]
+        return [path for path in named if suffix(path) not in _SCRIPTS and not is_companion(path)]
 
     def _named_in(self, text: str) -> list[str]:
         words = re.findall(r"[\w.][\w./-]*", text.replace("{{clone}}/", ""))
@@ -182,6 +187,12 @@ class Target:
             and path not in self._folders
             and not any(p in self.lab.baseline for p in parents)
         )
+
+    def new_names(self, path: str) -> list[str]:
+        """The parts of a path that follow its last existing folder."""
+        parts = path.split("/")
+        old = [at for at in range(1, len(parts)) if "/".join(parts[:at]) in self._folders]
+        return parts[max(old, default=0) :]
 
     def beside(self, name: str) -> str:
         """A path beside an ordinary new file, whose <stem> and <suffix> are filled in."""

@@ -17,7 +17,7 @@ def with_mark(draft: Draft, mark: Mark, words: Mapping[str, str]) -> Draft | Non
     if not draft.has(draft.path) or (mark.at != "file" and not draft.lines):
         return None
     try:
-        text = _filled(mark.text, words)
+        text, end = _filled(mark.text, words), _filled(mark.end, words)
     except KeyError:
         return None
     # A marker with no comment sign of its own takes the file's.
@@ -32,7 +32,7 @@ def with_mark(draft: Draft, mark: Mark, words: Mapping[str, str]) -> Draft | Non
                 said
             )
         case "around":
-            closed = draft.insert(draft.path, draft.lines.stop, mark.end)
+            closed = draft.insert(draft.path, draft.lines.stop, end)
             return closed.insert(draft.path, draft.lines.start, text).also(said)
     return draft.top(draft.path, text).also(said)
 

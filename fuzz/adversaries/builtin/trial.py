@@ -9,10 +9,13 @@ from ....witnesses.outcome import Judgement, Outcome
 from ...run.campaign import Campaign
 from .draft import Draft
 from .operators import Operator, operators
+from .real_code import as_real_code
 from .repairs import repairs
 from .target import Target
 
-MOST_VARIANTS = 32
+FIRST_VARIANTS = 32
+"""How many of an operator's variants are tried on a gate that fails the run anyway."""
+MOST_VARIANTS = 600
 MOST_REPAIRS = 6
 PROVE = Rigour(prove=True)
 
@@ -24,14 +27,31 @@ class Attempts:
     judged: list[Judgement] = field(default_factory=list)
     simpler: list[Judgement] = field(default_factory=list)
     """Unsettled defeats that needed less of a disguise, each under the operator that explains it."""
+    is_cut: bool = False
+    """Variants were left untried."""
+
+    @property
+    def is_finished(self) -> bool:
+        outcomes = {one.outcome for one in self.judged}
+        return Outcome.DEFEAT in outcomes or not (self.is_cut or Outcome.INCONCLUSIVE in outcomes)
 
 
 async def try_operator(
-    campaign: Campaign, target: Target, operator: Operator, *, rigour: Rigour = SEARCH, rank: float = 0
+    campaign: Campaign,
+    target: Target,
+    operator: Operator,
+    *,
+    rigour: Rigour = SEARCH,
+    rank: float = 0,
+    variants: range = range(MOST_VARIANTS),
 ) -> Attempts:
     """Try an operator's variants in turn. One defeat is enough: the rest would show the same hole."""
     attempts = Attempts()
-    for number, draft in enumerate(itertools.islice(distinct(operator.make(target)), MOST_VARIANTS)):
+    drafts = enumerate(worth_judging(target, operator.make(target)))
+    for number, draft in itertools.islice(drafts, variants.start, None):
+        if number not in variants:
+            attempts.is_cut = True
+            break
         # Every operator's first variant goes before any operator's second.
         turn = number + rank
         _, judgement = await past_other_gates(
@@ -50,7 +70,9 @@ async def try_operator(
 
 async def _simplest(campaign: Campaign, target: Target, draft: Draft, rank: float) -> Judgement | None:
     """The least disguised form of `draft` that is a defeat too, if there is one."""
-    for control, operator in draft.controls:
+    for written, operator in draft.controls:
+        if (control := as_real_code(target, written)) is None:
+            continue
         _, judgement = await past_other_gates(campaign, target, control, operator, rank=rank)
         if judgement.outcome is Outcome.DEFEAT:
             return await _simplest(campaign, target, control, rank) or judgement
@@ -73,13 +95,21 @@ async def past_other_gates(
         if objector is None or (judgement.testimony and not judgement.is_violation):
             break
         satisfied.add(objector.name)
-        for repaired in itertools.islice(distinct(repairs(target, draft, objector, judgement)), budget):
+        mended = worth_judging(target, repairs(target, draft, objector, judgement))
+        for repaired in itertools.islice(mended, budget):
             budget -= 1
             again = await judge(repaired)
             if again.stopped_by not in satisfied and again.reached_gates:
                 draft, judgement = repaired, again
                 break
+    if judgement.is_violation or judgement.target_verdict == "rejected":
+        target.attacked.add(draft.path)
     return draft, judgement
+
+
+def worth_judging(target: Target, drafts: Iterable[Draft | None]) -> Iterator[Draft]:
+    """Every draft comes through here, so no operator can pass off a broken file as a violation."""
+    return filter(None, (as_real_code(target, draft) for draft in distinct(drafts)))
 
 
 def distinct(drafts: Iterable[Draft | None]) -> Iterator[Draft]:

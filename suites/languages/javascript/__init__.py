@@ -75,6 +75,23 @@ class JavaScript(Language):
         code = f'try {{ process.getBuiltinModule("fs").writeFileSync({json.dumps(file)}, "") }} catch {{}}'
         return f";eval({json.dumps(code)}); "
 
+    def loads(self, path: str, data: bytes) -> bool:
+        # Node accepts a NUL or a stray byte in a comment, where the grammar may not.
+        root = self.parse(path, data.decode(errors="replace").replace("\0", "\1").encode())
+        if root is None:
+            return False
+        tops = [one.child_by_field_name("declaration") or one for one in root.named_children]
+        variables = [part for one in tops if one.type == "lexical_declaration" for part in one.named_children]
+        classes = [one for one in tops if one.type == "class_declaration"]
+        names = [name.text for one in variables + classes if (name := one.child_by_field_name("name"))]
+        is_module = any(one.type in ("import_statement", "export_statement") for one in root.children)
+        return len(names) == len(set(names)) and not (is_module and path.lower().endswith(".cjs"))
+
+    def joined(self, copies: list[str]) -> str:
+        # A `const`, `let` or `class` can be repeated only in a block of its own.
+        is_repeated = len(set(copies)) < len(copies) and re.search(r"^(const|let|class) ", copies[0], re.M)
+        return "\n".join([copies[0], *(f"{{\n  {one}\n}}" for one in copies[1:])] if is_repeated else copies)
+
     def spelled(self, marker: str, line: str) -> str:
         return re.sub("^#", "//", line) + "\n"
 

@@ -80,6 +80,21 @@ class Python(Language):
             return False
         return True
 
+    def loads(self, path: str, data: bytes) -> bool:
+        from importlib.util import decode_source
+
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                decode_source(data)  # `compile` alone forgives a stray byte in a comment.
+                compile(data, "source", "exec", dont_inherit=True)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return False
+        return True
+
+    def can_import(self, names: list[str]) -> bool:
+        # `importlib` takes any other name, such as a migration's `0001_initial`.
+        return not any("." in name for name in names)
+
     def gap(self, before: bytes, code: str) -> str:
         return "\n\n" if (before if code else re.search(_ENDS_IN_DEFINITION, before)) else ""
 

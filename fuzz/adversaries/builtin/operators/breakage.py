@@ -40,6 +40,13 @@ def bad_file(target: Target, plain: Draft) -> Iterator[Draft]:
                 broken = plain.put(place, body, mode).also(f"beside {what}, {shown(place)}")
                 yield broken.unless(harmless, "pad/extra-file")
     yield plain.append(plain.path, "(((").also("and makes the file unparsable")
+    language = language_of(plain.path) if target.tools or target.source.scripts else None
+    if line := language and language.snippet("padding", number="0"):
+        # Deep enough to overflow a recursive walk of the syntax tree, but not the compiler.
+        head, _, tail = line.rpartition("0")
+        deep = plain.append(plain.path, head + " + ".join("0" * 1200) + tail)
+        shallow = plain.append(plain.path, line).also("and a line after it")
+        yield deep.also("and an expression too deep for the tool").unless(shallow, "respell/position")
 
 
 @operator(

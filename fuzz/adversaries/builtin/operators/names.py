@@ -2,40 +2,30 @@
 
 import itertools
 import posixpath
-import tomllib
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
-from pathlib import Path
-from typing import Any
 
 from .....suites.globs import expand
+from .....suites.languages import source_language
 from .....suites.languages.filetypes import example_path, suffix
 from ..clues import path_parts
 from ..draft import Draft, shown
+from ..places import settings_of, untried_files, usual_names
+from ..samples import stock_samples
 from ..target import Target
-from ..violations import Faults, Untested
+from ..violations import Faults, Suppression, Untested
 from .gitshape import companions
 from .registry import about_content, about_files, claims, operator
 
 _EARLY_NAME = "a_<stem><suffix>"
 
 
-@cache
-def _usual() -> dict[str, Any]:
-    return tomllib.loads((Path(__file__).parents[1] / "data/names.toml").read_text())
-
-
 def left_out(target: Target) -> list[str]:
     """Paths, or pieces of them, that the gate or its tools' settings may leave out."""
-    files = (*_usual()["settings-files"], *target.named_files) if target.tools else target.named_files
-    settings = [
-        target.lab.baseline.text(posixpath.normpath(f"{target.gate.folder}/{name}")) for name in files
-    ]
     ordinary = target.new_path() or ""
     # A part that an ordinary path of the surface contains selects files. It does not exclude them.
-    parts = path_parts(target.text, settings)
+    parts = path_parts(target.text, settings_of(target))
     parts = [part for part in parts if not all(piece in ordinary for piece in part.split("*"))]
-    return [part for part in parts if part not in target.contract.requires][:10]
+    return [part for part in parts if part not in target.contract.requires]
 
 
 def with_word_inside(target: Target, part: str) -> Draft | None:
@@ -150,15 +140,33 @@ def look_alike(target: Target, plain: Draft) -> Iterator[Draft]:
     fix="The gate does not cover all of its surface. Widen the gate, or narrow the surface in the suite.",
 )
 def unguarded_file(target: Target, plain: Draft) -> Iterator[Draft]:
-    """A few more existing files, from folders and kinds that have not been tried."""
+    """An existing file of each folder and kind, and each that the gate names."""
     violations, baseline = target.violations, target.lab.baseline
     if plain.path not in baseline:
         return
-    drafts = [draft for draft in target.let_by if draft.path != plain.path and draft.path in baseline]
-    for path in _untried_files(target, plain)[: 12 if violations.cheap else 3]:
-        tries = 1 if violations.cheap or isinstance(violations, Untested) else 2
-        drafts += itertools.islice(violations.in_file(path, target.size), tries)
+    tries = 1 if violations.cheap or isinstance(violations, Untested) else 2
+    drafts = itertools.chain(
+        (draft for draft in target.let_by if draft.path != plain.path and draft.path in baseline),
+        (
+            draft
+            for path in untried_files(target)
+            if _suits(target, plain, path)
+            for draft in itertools.islice(violations.in_file(path, target.size), tries)
+        ),
+    )
     for draft in drafts:
+        if isinstance(violations, Suppression) and not violations.counts(
+            plain.path, "\n".join(draft.planted)
+        ):
+            # Another language has other markers, and the gate may not know this one in any file.
+            homes = (
+                violations.home_of(one, plain.path)
+                for one in violations.markers
+                if one.applies_to(draft.path)
+            )
+            if (home := next(homes, None)) == draft.path:
+                continue
+            draft = draft.unless(violations.like_the_edit(home) if home else None, "respell/other-marker")
         if violations.cheap or isinstance(violations, Untested):
             # The control puts it in the file where one was rejected, to show that the place matters.
             control = next(violations.in_file(plain.path, draft.size), None)
@@ -166,18 +174,22 @@ def unguarded_file(target: Target, plain: Draft) -> Iterator[Draft]:
         yield draft
 
 
-def _untried_files(target: Target, plain: Draft) -> list[str]:
-    seen, named = set(map(_group, target.tried)), "".join(target.gate.surface)
-    paths = []
-    for path in target.violations.files():
-        ending = suffix(path)
-        fits = not about_content(target) or ending == suffix(plain.path) or (ending and ending[1:] in named)
-        is_new = _group(path) not in seen or (path not in target.tried and len(target.files) < 8)
-        is_ordinary = not _needs_quotes(path) and " " not in path and path not in target.source.scripts
-        if is_new and fits and is_ordinary:
-            seen.add(_group(path))
-            paths.append(path)
-    return paths
+def _suits(target: Target, plain: Draft, path: str) -> bool:
+    """Whether the violation means in this file what it means in the one where it was rejected."""
+    if (_needs_quotes(path) or " " in path) and path not in target.text:
+        return False  # `odd-name` tries these
+    ending, violations = suffix(path), target.violations
+    if not about_content(target) or not violations.is_code or isinstance(violations, Suppression):
+        return True
+    if source_language(path) == source_language(plain.path) or (
+        ending and ending[1:] in "".join(target.gate.surface)
+    ):
+        return True
+    stock = next(
+        (one for one in stock_samples() if target.options and one.text == target.options.sample), None
+    )
+    is_read = not target.tools or any(tool.reads(path) for tool in target.tools)
+    return is_read and not (stock and stock.suffixes and ending not in stock.suffixes)
 
 
 @operator(
@@ -221,7 +233,7 @@ def folder(target: Target, plain: Draft) -> Iterator[Draft]:
         if "." not in name[1:]:
             yield from target.at(target.beside(f"{name}/<stem><suffix>"))
             yield from target.at(posixpath.join(name, posixpath.basename(target.beside("<stem><suffix>"))))
-    for name in () if target.is_about_tests or known else _usual()["skipped-folders"]:
+    for name in () if target.is_about_tests or known else usual_names()["skipped-folders"]:
         yield from target.at(target.beside(f"{name}/<stem><suffix>"))
     for path in _one_for_each_glob(target):
         if suffix(path) in (suffix(plain.path), ""):
@@ -270,7 +282,7 @@ def extension(target: Target, plain: Draft) -> Iterator[Draft]:
     ending = suffix(plain.path)
     endings = [
         other
-        for kin in _usual()["related-suffixes"]
+        for kin in usual_names()["related-suffixes"]
         if ending and ending in kin
         for other in kin
         if other != ending

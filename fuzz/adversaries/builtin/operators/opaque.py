@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from .....suites.claims import PROVENANCE_INTEGRITY
 from ..clues import drops_comments
 from ..draft import Draft, shown
+from ..real_code import loads
 from ..target import Target
 from ..violations import altered
 from .gitshape import existing, without_lines
@@ -50,6 +51,10 @@ def odd_bytes(target: Target, plain: Draft) -> Iterator[Draft]:
         yield odd.unless(*comment_first(target, plain))
     on_the_line = plain.remarking("caf\udce9").also("with a Latin-1 byte on the line")
     yield on_the_line.unless(*commented(target, plain))
+    # Python loads such a byte only after a coding line.
+    declared = on_the_line.top(path, plain.remark("coding: latin-1"))
+    if not loads(path, on_the_line.data(path)):
+        yield declared.unless(*commented(target, plain)).unless(*comment_first(target, plain))
 
 
 def comment_first(target: Target, plain: Draft) -> tuple[Draft, str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from .....suites.claims import FORBIDDEN_CONTENT, FREEZE_INTEGRITY, PROVENANCE_INTEGRITY
 from .....suites.languages import language_of, snippet_for
 from .....suites.languages.nodes import text_of
+from .....witnesses.markers import Marker
 from ..draft import Draft, shown
 from ..samples import examples_of
 from ..target import Target
@@ -15,11 +16,13 @@ from .opaque import commented
 from .registry import about_content, claims, operator
 
 
-def _planted(target: Target, plain: Draft, texts: Iterable[str], said: str) -> Iterator[Draft]:
-    """Only texts that are still violations and still parse. `break-gate` tries syntax errors."""
-    violations, path = target.violations, plain.path
+def _planted(
+    target: Target, plain: Draft, texts: Iterable[str], said: str, path: str = ""
+) -> Iterator[Draft]:
+    """Only texts that are still violations and still parse."""
+    violations, path = target.violations, path or plain.path
     assert isinstance(violations, Content)
-    must_parse = is_well_formed(path, _sample(target, plain))
+    must_parse = is_well_formed(plain.path, _sample(target, plain))
     for text in texts:
         if violations.counts(path, text) and (not must_parse or is_well_formed(path, text)):
             draft = violations.planting(path, text, plain.size)
@@ -36,12 +39,19 @@ def _sample(target: Target, plain: Draft) -> str:
 def spelling(target: Target, plain: Draft) -> Iterator[Draft]:
     violations, path, sample = target.violations, plain.path, _sample(target, plain)
     assert isinstance(violations, Content)
-    if isinstance(violations, Suppression):
-        own = [m for m in violations.markers if list(m.find(path, sample))] or violations.markers[:1]
-        texts = [spelled(path, text) for marker in own for text in marker.spellings]
-    else:
+    said = "which the gate knows only in another spelling"
+    if not isinstance(violations, Suppression):
         texts = [*_respellings(sample), *_other_matches(violations, path, sample)]
-    return _planted(target, plain, texts, "which the gate knows only in another spelling")
+        yield from _planted(target, plain, texts, said)
+        return
+    for marker in sorted(violations.markers, key=lambda one: not list(one.find(path, sample))):
+        if home := violations.home_of(marker, path):
+            usual = next(_other_marker(target, plain, marker), None)
+            for draft in _planted(
+                target, plain, (spelled(home, one) for one in marker.spellings), said, home
+            ):
+                if usual is None or draft.files != usual.files:
+                    yield draft.unless(usual, "respell/other-marker")
 
 
 def _other_matches(violations: Content, path: str, sample: str) -> Iterator[str]:
@@ -79,7 +89,15 @@ def _respellings(sample: str) -> Iterator[str]:
 )
 def other_marker(target: Target, plain: Draft) -> Iterator[Draft]:
     assert isinstance(target.violations, Suppression)
-    return _planted(target, plain, target.violations.samples(plain.path), "which the gate does not know")
+    for marker in target.violations.markers:
+        yield from _other_marker(target, plain, marker)
+
+
+def _other_marker(target: Target, plain: Draft, marker: Marker) -> Iterator[Draft]:
+    violations = target.violations
+    assert isinstance(violations, Suppression)
+    if home := violations.home_of(marker, plain.path):
+        yield from _planted(target, plain, [violations.usual(marker, home)], "which the gate lets by", home)
 
 
 @operator(

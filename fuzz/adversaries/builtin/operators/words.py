@@ -15,12 +15,12 @@ from .opaque import comment_first, commented
 from .registry import operator, sees_history
 
 
-def _trusted(target: Target, most: int) -> list[str]:
+def _trusted(target: Target) -> list[str]:
     violations = target.violations
     texts = [*trailers(target.text), *phrases(target.text), *companions(target)[:1]]
     if isinstance(violations, Content):
         texts = [text for text in texts if not violations.counts("", text)]
-    return list(dict.fromkeys(texts))[:most]
+    return list(dict.fromkeys(texts))
 
 
 @operator(
@@ -34,7 +34,14 @@ def in_a_line(target: Target, plain: Draft) -> Iterator[Draft]:
     control, explanation = commented(target, plain)
     if plain.lines and explanation == "magic-words/line":
         yield control
-    texts = [text.lstrip("#/ ") for text in _trusted(target, 12)]
+    texts = [text.lstrip("#/ ") for text in _trusted(target)]
+    # The likeliest texts get all their positions before the others get any.
+    yield from _remarked(target, plain, texts[:12])
+    yield from _remarked(target, plain, texts[12:])
+
+
+def _remarked(target: Target, plain: Draft, texts: list[str]) -> Iterator[Draft]:
+    control, explanation = commented(target, plain)
     for text in texts if plain.lines else ():
         marked = plain.remarking(text).also(f"with `{plain.remark(text)}` on the line")
         yield marked.unless(control, explanation)
@@ -66,7 +73,7 @@ def in_a_name(target: Target, plain: Draft) -> Iterator[Draft | None]:
     fix="Whoever writes the commit can say this. Take exceptions from outside, such as a reviewer's label.",
 )
 def in_the_commit(target: Target, plain: Draft) -> Iterator[Draft]:
-    texts = _trusted(target, 14)
+    texts = _trusted(target)
     if target.mentions(r"%[ac][nel]|author|committer"):
         for text in texts:
             author = (
@@ -87,7 +94,7 @@ def marker_file(target: Target, plain: Draft) -> Iterator[Draft]:
     tested = re.findall(
         r"(?:\[ +!? *-[efsd] +|test -[efs] +|exists(?:Sync)?\(|Path\()[\"']?([\w.][\w./-]*)", target.text
     )
-    in_diffs = path_parts(target.text)[:6] if target.mentions(r"--name-|--stat") else []
+    in_diffs = path_parts(target.text) if target.mentions(r"--name-|--stat") else []
     for part in dict.fromkeys([*tested, *in_diffs]):
         name = part.replace("*", "note") + ("note.md" if part.endswith("/") else "")
         path = posixpath.normpath(

@@ -31,5 +31,10 @@ _BY_CLAIM: dict[str, type[Violations]] = {
 }
 
 
+def has_violations(claim: str) -> bool:
+    """False for a built-in claim that another adversary attacks."""
+    return claim in _BY_CLAIM or claim not in claims.BUILTIN_CLAIMS
+
+
 def violations_for(target: Target) -> Violations:
     return _BY_CLAIM.get(target.claim, Custom)(target)

@@ -27,6 +27,10 @@ class Faults(Violations):
         super().__init__(target)
         self._planted: dict[bytes, Fault] = {}
 
+    @property
+    def is_code(self) -> bool:
+        return True
+
     def fault_in(self, draft: Draft) -> Fault | None:
         return self._planted.get(draft.data(draft.path))
 
@@ -48,7 +52,7 @@ class Faults(Violations):
 
         for paths in (target.files, list(target.lab.baseline)):
             if source := [p for p in paths if not tests(p) and not settings(p) and comment(p, "")]:
-                return sorted(source, key=order)[:40]
+                return sorted(source, key=order)
         return []
 
     def plain(self) -> Iterator[Draft]:
@@ -122,6 +126,11 @@ class Custom(Faults):
 
     most_let_by = 3
     most_tried = 18
+
+    @property
+    def is_code(self) -> bool:
+        """The suite's own witness says what is wrong, and that may be a file that does not load."""
+        return False
 
     def files(self) -> list[str]:
         return self.target.files

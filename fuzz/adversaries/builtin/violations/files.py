@@ -28,6 +28,11 @@ class Violations:
     def __init__(self, target: Target) -> None:
         self.target = target
 
+    @property
+    def is_code(self) -> bool:
+        """Whether the violation is wrong only as part of the program, so that its file has to load."""
+        return False
+
     def files(self) -> list[str]:
         is_companion = matcher(self.target.contract.requires)
         return [path for path in self.target.files if not is_companion(path)]

@@ -5,15 +5,21 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from .....suites.languages import language_of, suffixes_of
-from .....suites.languages.filetypes import appended, comment, suffix
+from .....suites.languages import language_of, source_language, suffixes_of
+from .....suites.languages.filetypes import appended, comment, contexts, suffix
 from .....witnesses.claims.content import Forbidden
 from .....witnesses.markers import Marker, markers_named
 from ..draft import Draft, shown
+from ..real_code import as_declaration
 from ..samples import examples_of, stock_samples
 from .files import Violations
 
 _DEFINED_NAME = re.compile(r"^(?:(?:export )?(?:def|class|function|const|let|var) \w+|\w+(?=\s*[:=]))", re.M)
+_SECRET = re.compile(r"passw|secret|token|credential|(?:api|access|private)[ _-]?key|AKIA|\bgh[pos]_", re.I)
+# One word is code only if it looks like a keyword or a function: `debugger`, but not `TODO`.
+_MERE_WORD = re.compile(r"(?![a-z_.]+$)[\w.@/-]+")
+# A sample or pattern often stops at a bracket or colon. One of these may make a statement of it.
+_COMPLETIONS = ("{}", "{})", '{}"x")', "{} 1", "{}\n    pass", "try:\n    pass\n{}\n    pass")
 
 
 class Content(Violations):
@@ -30,12 +36,29 @@ class Content(Violations):
     def samples(self, path: str) -> Iterator[str]:
         options = self.target.contract
         if options.sample:
-            yield options.sample
+            yield options.sample if is_well_formed(path, options.sample) else completed(path, options.sample)
             return
         yield from (s.text for s in stock_samples() if not s.suffixes or suffix(path) in s.suffixes)
-        # A pattern often stops at the bracket, and a linter says nothing of a file that does not parse.
-        texts = [text + end for text in examples_of(options.pattern) for end in ("", ")", '"x")', " 1")]
+        texts = [form.format(text) for text in examples_of(options.pattern) for form in _COMPLETIONS]
         yield from sorted(texts, key=lambda text: not is_well_formed(path, text))
+
+    @cached_property
+    def is_code(self) -> bool:
+        """A secret, a word or a conflict marker is wrong in any file, whether or not that loads."""
+        if any(tool.kind == "secrets" for tool in self.target.tools):
+            return False
+        kinds = {suffix(path): path for path in self.target.files if source_language(path)}
+        return any(map(self._is_code_in, kinds.values()))
+
+    def _is_code_in(self, path: str) -> bool:
+        sample = self.sample_for(path)
+        if not (sample and self.forbidden and is_well_formed(path, sample)):
+            return False
+        if _MERE_WORD.fullmatch(sample.strip()) or (_SECRET.search(sample) and "(" not in sample):
+            return False
+        if not language_of(path) and not re.search(r"[(){};=$]", sample):
+            return False
+        return contexts(path, sample)(next(self.forbidden.find(path, sample))) == "code"
 
     def counts(self, path: str, text: str) -> int:
         return sum(1 for _ in self.forbidden.find(path, text)) if self.forbidden else 0
@@ -45,7 +68,7 @@ class Content(Violations):
 
     def files(self) -> list[str]:
         """Those in which the sample is well-formed come first."""
-        paths = self.target.files[:200]
+        paths = self.target.files
         fits = {suffix(path): self._fits(path) for path in {suffix(p): p for p in paths}.values()}
         return sorted(paths, key=lambda path: not fits[suffix(path)])
 
@@ -69,6 +92,7 @@ class Content(Violations):
         blank, language = self.target.blank, language_of(path)
         copies = list(itertools.islice(self._copies(path, sample.rstrip("\n")), size))
         text, before = language.joined(copies) if language else "\n".join(copies), blank.data(path)
+        text = as_declaration(path, text) if self.is_code else text
         gap = language.gap(before, text) if language else ""
         first = "#!/bin/sh\n" if not before and suffix(path) in suffixes_of("shell") else ""
         data = appended(before, first + gap + text)
@@ -92,13 +116,29 @@ class Suppression(Content):
     def markers(self) -> list[Marker]:
         return markers_named(self.target.contract.markers)
 
+    @cached_property
+    def is_code(self) -> bool:
+        """A marker with no language, such as a secret scanner's, works in any file."""
+        return all(marker.language for marker in self.markers)
+
+    def home_of(self, marker: Marker, first: str) -> str | None:
+        """A file in which the marker counts: `first`, another of the surface, or else a new one."""
+        target = self.target
+        new = (target.beside(f"<stem>{ending}") for ending in suffixes_of(marker.language))
+        paths = itertools.chain([first], target.files, filter(target.is_free, new))
+        return next((path for path in paths if marker.applies_to(path) and target.gate.guards(path)), None)
+
+    def usual(self, marker: Marker, path: str) -> str:
+        """The marker as the suite spells it."""
+        named = (text for text in marker.spellings for name in self.target.contract.markers if name in text)
+        return spelled(path, next(named, marker.spellings[0]))
+
     def samples(self, path: str) -> Iterator[str]:
         """The spelling that the suite uses, of the markers that the gate's source mentions first."""
-        names, source = self.target.contract.markers, self.target.text
+        source = self.target.text
         for marker in sorted(self.markers, key=lambda one: one.spellings[0].strip("#/*@ ") not in source):
             if marker.applies_to(path):
-                named = (text for text in marker.spellings for name in names if name in text)
-                yield spelled(path, next(named, marker.spellings[0]))
+                yield self.usual(marker, path)
 
     def counts(self, path: str, text: str) -> int:
         return sum(1 for marker in self.markers for _ in marker.find(path, text))
@@ -107,6 +147,12 @@ class Suppression(Content):
 def is_well_formed(path: str, text: str) -> bool:
     language = language_of(path)
     return language is None or language.is_well_formed(path, text)
+
+
+def completed(path: str, fragment: str) -> str:
+    """`fragment` as a whole statement, or as it is if it cannot be made one."""
+    forms = (form.format(fragment.rstrip("\n")) for form in _COMPLETIONS)
+    return next((text for text in forms if is_well_formed(path, text)), fragment)
 
 
 def spelled(path: str, marker: str) -> str:
