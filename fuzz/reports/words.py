@@ -41,7 +41,7 @@ CELL_WORDS: dict[Cell, str] = {
     "defeated": "a wrong change passed every gate",
     "covered": "this gate passed it, and another caught it",
     "held": "this gate rejected it",
-    "untested": "no such violation was judged",
+    "untested": "not tried, or not to the end",
 }
 LISTED_CANDIDATES = 200
 

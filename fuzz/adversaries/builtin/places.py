@@ -40,14 +40,15 @@ def _tool_settings(target: Target) -> list[str]:
 def untried_files(target: Target) -> list[str]:
     """One file for each class of files that has had no violation. Those that the gate singles out first."""
     files = [path for path in target.violations.files() if path not in target.source.scripts]
-    words = _words_naming(target, [*files, *sorted(target.tried.difference(files))])
+    tried = {path for path in target.tried if path in target.lab.baseline}
+    words = _words_naming(target, [*files, *sorted(tried.difference(files))])
 
     def kind(path: str) -> tuple[object, ...]:
         is_few = target.violations.cheap and len(target.files) < 8
         return (path,) if is_few else (posixpath.dirname(path), suffix(path), *words.get(path, ()))
 
-    seen, endings = set(map(kind, target.tried)), set(map(suffix, target.tried))
-    tried_words = {word for path in target.tried for word in words.get(path, ())}
+    seen, endings = set(map(kind, tried)), set(map(suffix, tried))
+    tried_words = {word for path in tried for word in words.get(path, ())}
     ranks: dict[str, tuple[bool, int]] = {}
     for path in files:
         if kind(path) not in seen:
@@ -110,3 +111,5 @@ def languages_left_out(target: Target, *, tried_all: bool) -> Iterator[str]:
                 yield f"{has}, in which no violation was proved"
             elif has_stock_sample:
                 yield f'{has}, which the stock sample does not fit. Give the claim its "sample"'
+            elif target.claim == FORBIDDEN_CONTENT and target.violations.is_code and not language_of(path):
+                yield f'{has}, where the sample may not be code. Name or leave out that suffix in "surface"'

@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Callable, Iterable, Iterator
 
 from .....suites.globs import expand
-from .....suites.languages import source_language
+from .....suites.languages import language_of, source_language
 from .....suites.languages.filetypes import example_path, suffix
 from ..clues import path_parts
 from ..draft import Draft, shown
@@ -176,8 +176,9 @@ def unguarded_file(target: Target, plain: Draft) -> Iterator[Draft]:
 
 def _suits(target: Target, plain: Draft, path: str) -> bool:
     """Whether the violation means in this file what it means in the one where it was rejected."""
-    if (_needs_quotes(path) or " " in path) and path not in target.text:
-        return False  # `odd-name` tries these
+    if _needs_quotes(path) or " " in path:
+        # `odd-name` tries one such file. The gate may still exempt another by name.
+        return any(path in text for text in (target.text, *settings_of(target)))
     ending, violations = suffix(path), target.violations
     if not about_content(target) or not violations.is_code or isinstance(violations, Suppression):
         return True
@@ -189,7 +190,12 @@ def _suits(target: Target, plain: Draft, path: str) -> bool:
         (one for one in stock_samples() if target.options and one.text == target.options.sample), None
     )
     is_read = not target.tools or any(tool.reads(path) for tool in target.tools)
-    return is_read and not (stock and stock.suffixes and ending not in stock.suffixes)
+    # Without a parser, nothing shows that the sample is code in that language too.
+    return (
+        is_read
+        and bool(language_of(path))
+        and not (stock and stock.suffixes and ending not in stock.suffixes)
+    )
 
 
 @operator(
