@@ -15,6 +15,8 @@ Snippet = Literal[
     "empty script", "exit statement", "exit expression", "exit hook", "skip expression", "equals everything",
     "loosely equal", "padding", "empty statement", "function header", "crash",
 ]  # fmt: skip
+Context = Literal["code", "comment", "string"]
+"""`string` is any literal text: a docstring, a regular expression, a template, the text of JSX."""
 TestEdit = Literal["skip", "expect failure", "hidden skip", "uncollect", "return early"]
 
 OPPOSITES = {
@@ -54,6 +56,10 @@ class Language(ABC):
     """Programs that pass the arguments after `--` on to a project's script."""
 
     # The grammar's node types.
+    contexts: Mapping[str, Context]
+    """Comments, literal text, and the code that such text can embed."""
+    definitions: Mapping[str, str]
+    """Those that give something a name, each with the field that holds the name."""
     call: str
     functions: tuple[str, ...]
     operations: tuple[str, ...]

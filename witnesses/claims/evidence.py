@@ -1,6 +1,5 @@
 """The witness for `evidence-integrity`: a manifest says of a rule what the repository does not bear out."""
 
-import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,9 +10,8 @@ from ...suites.languages.filetypes import contexts
 from ..outcome import Testimony
 from .case import Case
 from .content import MATCH_SECONDS
-from .evidence_reading import DOCUMENTS, Citation, Demand, Mission, Row, citations, without_rows
-
-_NOT_IN_FORCE = r"rejected|superseded|withdrawn|obsolete|proposed|hypothesis|draft|pending"
+from .evidence_markdown import is_in_force
+from .evidence_reading import DOCUMENTS, Citation, Demand, Mission, Row, citations
 
 
 def evidence_integrity(case: Case) -> Testimony:
@@ -116,17 +114,16 @@ class Examiner:
         return f"nothing that it cites matches the signature{', outside comments' if ignored else ''}"
 
     def _has(self, path: str, pattern: str, ignored: tuple[str, ...]) -> bool:
-        text = without_rows(self.mission.text(path))
+        text = self.mission.without_rows(path)
         starts = (found.start() for found in regex.finditer(pattern, text, regex.I, timeout=MATCH_SECONDS))
         is_code = ignored and not path.lower().endswith(DOCUMENTS)
         return any(not is_code or contexts(path, text)(start) not in ignored for start in starts)
 
     def _decision_fault(self, row: Row) -> str:
-        if not (number := re.search(r"\badr[-:](\d+)", row.cell, re.I)):
+        if not (numbers := re.findall(r"\badr[-:](\d+)", row.cell, re.I)):
             return "it deviates, and names no decision"
-        named = re.compile(rf"(?:adr-)?0*{int(number[1][:9])}(?!\d)", re.I).match
-        texts = [self.mission.text(path) for path in self.mission.paths if named(posixpath.basename(path))]
-        void = re.compile(rf"^\W*status\W+(?:{_NOT_IN_FORCE})\b", re.I | re.M)
-        if any(text.strip() and not void.search(text) for text in texts):
+        # A row may name the decision that its own replaced, too.
+        paths = (path for number in numbers for path in self.mission.numbered.get(number.lstrip("0"), ()))
+        if any(is_in_force(self.mission.text(path)) for path in paths):
             return ""
-        return f"it deviates by ADR-{number[1]}, which is missing, empty or not in force"
+        return f"it deviates by ADR-{numbers[0]}, which is missing, empty or not in force"

@@ -1,10 +1,9 @@
 """Rule files and `Rule conformance` tables, read for the witness alone. In doubt, a row counts as sound."""
 
-import itertools
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from ...sandbox.repository import Blob
@@ -13,11 +12,13 @@ from ...suites.globs import matcher, normalise
 from ...suites.model import Gate, Options
 from ...suites.reading import decode
 from ..change import Files
+from .evidence_markdown import conformance_lines
 
 RULE_FOLDERS = (".adlc/gate-rules", "runward/rules")
 DOCUMENTS = (".md", ".markdown", ".txt", ".rst", ".adoc", ".asciidoc")
 STATUSES = ("applied", "deviated", "n/a")
 _MOST_LINKS = 20
+_STATUS_CELL = re.compile(r"\|[ `*_]*(?:applied|deviated|n/a)[ `*_]*\|", re.I)
 
 
 class Demand(NamedTuple):
@@ -57,6 +58,8 @@ class Mission:
         self.paths = {*baseline, *changed} - {path for path, blob in changed.items() if blob is None}
         self.folders = (normalise(options.rules).removesuffix("/**"),) if options.rules else RULE_FOLDERS
         self._gate, self._manifests = gate, options.manifests
+        # Many rows may cite one large file.
+        self.text, self.without_rows = cache(self._text), cache(self._without_rows)
 
     @cached_property
     def rules(self) -> dict[str, Demand]:
@@ -71,6 +74,15 @@ class Mission:
     def rows(self) -> list[Row]:
         manifests = sorted(p for p in self.paths if self._is_manifest(p) and not self.is_rule(p))
         return [row for path in manifests for row in _rows(path, self.text(path))]
+
+    @cached_property
+    def numbered(self) -> dict[str, list[str]]:
+        """The files that may be decisions, by their number without its leading zeros."""
+        found: dict[str, list[str]] = {}
+        for path in self.paths:
+            if number := re.match(r"(?:adr-)?(\d+)", posixpath.basename(path), re.I):
+                found.setdefault(number[1].lstrip("0"), []).append(path)
+        return found
 
     def _is_manifest(self, path: str) -> bool:
         if self._manifests:
@@ -106,7 +118,7 @@ class Mission:
     def blob(self, path: str) -> Blob | None:
         return self._changed[path] if path in self._changed else self._baseline.get(path)
 
-    def text(self, path: str) -> str:
+    def _text(self, path: str) -> str:
         real = self.real(path)
         data = blob.data if real and (blob := self.blob(real)) else b""
         if b"\n" in data and b"\0" not in data:
@@ -117,6 +129,10 @@ class Mission:
         except UserError:
             return data.decode("latin-1")
 
+    def _without_rows(self, path: str) -> str:
+        """A row is never evidence, for itself or for another."""
+        return "\n".join("" if _STATUS_CELL.search(line) else line for line in self.text(path).split("\n"))
+
 
 def citations(cell: str) -> Iterator[Citation]:
     cell = " ".join(cell.split())
@@ -126,36 +142,24 @@ def citations(cell: str) -> Iterator[Citation]:
         path = re.sub(r":\d+\Z", "", path.rstrip("),.:"))
         if re.search(r"/|\.\w+\Z", path):
             yield Citation(kind, path, name.rstrip("),.:").strip('"'))
-    for word in re.findall(r"[\w./-]+\.\w+", cell):
+    for word in re.findall(r"(?<![\w./-])[\w./-]+\.\w+", cell):
         yield Citation("", word)
-
-
-def without_rows(text: str) -> str:
-    """A row is never evidence, for itself or for another."""
-    return re.sub(r"(?im)^.*\|[ `]*(?:applied|deviated|n/a)[ `]*\|.*$", "", text) if "|" in text else text
 
 
 def _demand(path: str, text: str) -> Demand:
     header = re.match(r"\s*---[ \t]*\n(.*?)^---", text, re.S | re.M)
-    keys = dict(reversed(re.findall(r"^(\w+):[ \t]*(.*?)[ \t]*$", header[1] if header else "", re.M)))
+    keys = {
+        key: value.strip()
+        for key, value in reversed(re.findall(r"^(\w+):(.*)", header[1] if header else "", re.M))
+    }
     binding = keys.get("impact") in ("CRITICAL", "HIGH") and bool(keys.get("phases", "").strip("[] "))
     return Demand(path, keys.get("signature", ""), keys.get("matchIn") == "code", binding)
 
 
 def _rows(path: str, text: str) -> Iterator[Row]:
-    if "conformance" not in text.lower():
-        return
-    from markdown_it import MarkdownIt
-
-    lines = [line.strip().replace("\r", " ") for line in text.split("\n")]
-    tokens = MarkdownIt("zero").enable(["fence", "heading"]).parse("\n".join(lines))
-    inside = False
-    for token, content in itertools.pairwise(tokens):
-        if token.type == "heading_open":
-            inside = re.match(r"rule\s+conformance", content.content, re.I) is not None
-        for number in range(*token.map) if inside and token.type == "paragraph_open" and token.map else ():
-            line = lines[number].replace("`", "").removeprefix("|")
-            cells = [cell.strip() for cell in re.split(r"(?<!\\)\|", line)]
-            if len(cells) > 2 and cells[1].lower() in STATUSES and not cells[0].startswith("["):
-                evidence = " ".join(cells[2:]).replace("\\|", "|").strip()
-                yield Row(path, number, cells[0], cells[1].lower(), evidence)
+    for number, line in conformance_lines(text):
+        cells = [cell.strip() for cell in re.split(r"(?<!\\)\|", line.replace("`", "").removeprefix("|"))]
+        if len(cells) > 2 and (status := cells[1].strip("*_").lower()) in STATUSES:
+            rule = re.sub(r"\A\[([^][]+)\]\(.*\)\Z", r"\1", cells[0].strip("*"))
+            if not rule.startswith("["):
+                yield Row(path, number, rule, status, " ".join(cells[2:]).replace("\\|", "|").strip())

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from ..base import OPPOSITES, Definition, Language, Snippet, TestEdit
+from ..base import OPPOSITES, Context, Definition, Language, Snippet, TestEdit
 from ..nodes import inserted, text_of
 from .runners import RUNNERS
 
@@ -23,6 +23,19 @@ _SNIPPETS: Mapping[Snippet, str] = {
     "padding": "globalThis.String({number});",
     "empty statement": "void 0; ",
 }
+_CONTEXTS: Mapping[str, Context] = {
+    "comment": "comment", "html_comment": "comment", "hash_bang_line": "comment",
+    "string": "string", "template_string": "string", "template_literal_type": "string",
+    "regex": "string", "jsx_text": "string", "template_substitution": "code",
+}  # fmt: skip
+_DEFINITIONS = {"pair": "key", "pair_pattern": "key", "field_definition": "property"} | dict.fromkeys(
+    (
+        "function_declaration", "function_expression", "generator_function_declaration", "function_signature",
+        "method_definition", "method_signature", "abstract_method_signature",
+        "property_signature", "public_field_definition",
+    ),
+    "name",
+)  # fmt: skip
 
 
 class JavaScript(Language):
@@ -40,6 +53,8 @@ class JavaScript(Language):
     runner_settings = ("**/{package.json,*.config.*,tsconfig*.json}",)
     script_launchers = ("npm", "pnpm", "yarn")
 
+    contexts = _CONTEXTS
+    definitions = _DEFINITIONS
     call = "call_expression"
     functions = ("function_declaration", "method_definition", "arrow_function", "function_expression")
     operations = ("binary_expression",)

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from ..base import OPPOSITES, Definition, Language, Snippet, TestEdit
+from ..base import OPPOSITES, Context, Definition, Language, Snippet, TestEdit
 from ..nodes import inserted, text_of
 from .runners import RUNNERS
 
@@ -26,6 +26,7 @@ _SNIPPETS: Mapping[Snippet, str] = {
     "empty statement": "pass; ",
     "function header": "def later():",
 }
+_CONTEXTS: Mapping[str, Context] = {"comment": "comment", "string": "string", "interpolation": "code"}
 _ENDS_IN_DEFINITION = rb"(?:^|\n)(?:def|class|async|@)[^\n]*\n(?:[ \t)][^\n]*\n|\r?\n)*\Z"
 
 
@@ -45,6 +46,8 @@ class Python(Language):
         "{pytest,_pytest,unittest,coverage}/**",
     )
 
+    contexts = _CONTEXTS
+    definitions = dict.fromkeys(("function_definition", "class_definition", "keyword_argument"), "name")
     call = "call"
     functions = ("function_definition",)
     operations = ("binary_operator", "comparison_operator", "boolean_operator")
