@@ -3,7 +3,7 @@
 import graphlib
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +11,17 @@ import msgspec
 
 from .claims import claim_named
 from .errors import UserError
-from .globs import matcher
+from .globs import expand, matcher
 from .model import DEFAULT_PATH, VERSION, Gate, Suite
 from .reading import MIB, read_json
 from .shapes import convert, did_you_mean
+from .warnings import suite_warnings as suite_warnings
 
 MAX_BYTES = 1 * MIB
 MAX_GATES = 200
+MAX_NAMES = 200
+MAX_GLOBS = 20_000
+MAX_REPEATS = 100_000
 _PLACEHOLDER = re.compile(r"(?<!\$)\{\{\s*([A-Za-z]+)\s*\}\}")
 
 
@@ -50,35 +54,6 @@ def parse_suite(data: Any, *, source: str) -> Suite:
     return suite
 
 
-def suite_warnings(suite: Suite, paths: Collection[str]) -> list[str]:
-    """What is allowed but probably not meant, given the baseline's `paths`."""
-    warnings = [
-        f"validityGates names {name!r}, but no gate has that name. Add the gate, or drop the name."
-        for name in suite.validity_gates
-        if not suite.gate(name)
-    ]
-    for number, gate in enumerate(suite.gates):
-        lists = {"surface": gate.surface, "docs": gate.docs}
-        for claim, options in gate.contract.items():
-            lists |= {
-                f"contract.{claim}.requires": options.requires,
-                f"contract.{claim}.tests": options.tests,
-            }
-        for key, globs in lists.items():
-            for glob in globs:
-                if not glob.startswith("!") and not any(map(matcher([glob]), paths)):
-                    place = f"gates[{number}].{key} ({gate.name})"
-                    warnings.append(f"{place}: {glob!r} matches no tracked file. {_glob_advice(glob, paths)}")
-    return warnings
-
-
-def _glob_advice(glob: str, paths: Collection[str]) -> str:
-    for better in (f"{glob}/**", f"**/{glob}", glob.replace("\\", "/"), glob.strip(), glob.lower()):
-        if any(map(matcher([better]), paths)):
-            return f"Did you mean {better!r}?"
-    return "Globs count from the top of the repository; fix or remove it."
-
-
 def _problems(suite: Suite) -> Iterator[str]:
     if len(suite.gates) > MAX_GATES:
         yield f"more than the limit of {MAX_GATES} gates. Split the suite, and use --suite."
@@ -89,10 +64,19 @@ def _problems(suite: Suite) -> Iterator[str]:
     if re.search(rb"(?<!\\)(?:\\\\)*\\u0000", encoded):
         yield "a string holds a NUL or half a surrogate pair, which no command can take. Remove it."
     names = [gate.name for gate in suite.gates]
+    globs: list[str] = []
     for number, gate in enumerate(suite.gates):
         if names.index(gate.name) != number:
             yield f"gates[{number}].name: two gates are named {gate.name!r}. Rename one."
         yield from (f"gates[{number}].{problem}" for problem in _gate_problems(gate, names))
+        lists = (
+            gate.surface,
+            gate.docs,
+            *(x.tests + x.requires + x.manifests for x in gate.contract.values()),
+        )
+        globs += (one for written in lists for glob in written for one in expand(glob))
+        if len(globs) > MAX_GLOBS or sum(map(len, globs)) > MAX_BYTES:
+            yield f"with braces expanded, over the limit of {MAX_GLOBS} globs or 1 MiB of them. Widen some."
     try:
         graphlib.TopologicalSorter(
             {g.name: [n.name for n in suite.direct_needs(g)] for g in suite.gates}
@@ -122,11 +106,9 @@ def _gate_problems(gate: Gate, names: list[str]) -> Iterator[str]:
     for name in gate.needs or ():
         if name not in names:
             yield f"needs: no gate is named {name!r}. {did_you_mean(name, names)}"
-    for key in ("surface", "docs"):
-        try:
-            matcher(getattr(gate, key))
-        except Exception as error:  # the glob library has several kinds
-            yield f"{key}: this glob cannot be used ({error}). Simplify it."
+    if len(gate.claims) > MAX_NAMES:
+        yield f"claims: more than the limit of {MAX_NAMES}. Split the gate."
+    yield from _glob_problems(surface=gate.surface, docs=gate.docs)
     for claim in gate.contract:
         yield from (f"contract.{claim}{problem}" for problem in _contract_problems(gate, claim))
 
@@ -138,7 +120,15 @@ def _contract_problems(gate: Gate, claim: str) -> Iterator[str]:
     for key in msgspec.to_builtins(options):
         if key not in known:
             yield f": this claim takes no option {key!r}. {did_you_mean(key, known)}"
-    if options.pattern:
+    if len(options.markers) > MAX_NAMES:
+        yield f".markers: more than the limit of {MAX_NAMES}. Split the gate."
+    if not all(name.strip() for name in options.markers):
+        yield ".markers: one is blank. Remove it."
+    globs = _glob_problems(tests=options.tests, requires=options.requires, manifests=options.manifests)
+    yield from (f".{problem}" for problem in globs)
+    if _unrolled_size(options.pattern) > MAX_REPEATS:
+        yield f".pattern: with repeats written out, it is over the limit of {MAX_REPEATS} parts. Use +."
+    elif options.pattern:
         import regex
 
         try:
@@ -151,6 +141,30 @@ def _contract_problems(gate: Gate, claim: str) -> Iterator[str]:
             yield f".pattern: not a usable regular expression ({error}). Fix it."
     if options.sample and not options.sample.strip():
         yield ".sample: it is blank. Write text that the gate must reject."
+
+
+def _glob_problems(**lists: tuple[str, ...]) -> Iterator[str]:
+    for key, globs in lists.items():
+        try:
+            matcher(globs)
+        except ValueError as error:
+            yield f"{key}: this glob cannot be used ({error}). Simplify it."
+
+
+def _unrolled_size(pattern: str) -> int:
+    """Compiling a pattern writes out each `{n}`, so nested ones multiply."""
+    groups, last = [0], 0
+    for token in re.finditer(r"\{(\d{1,12})[,}]|\\.|\[\^?\]?(?:\\.|[^]\\])*+\]?|.", pattern, re.S):
+        if token[0] == "(":
+            groups.append(0)
+        elif token[1]:
+            groups[-1] += last * max(int(token[1]) - 1, 0)
+        else:
+            last = groups.pop() if token[0] == ")" and len(groups) > 1 else 1
+            groups[-1] += last
+        if groups[-1] > MAX_REPEATS:
+            break
+    return sum(groups)
 
 
 def _escapes(path: str) -> bool:

@@ -4,7 +4,7 @@ import codecs
 import json
 import re
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn
 
 from .errors import UserError
 
@@ -25,12 +25,16 @@ def read_text(path: Path, *, what: str, limit: int = 4 * MIB) -> str:
     """The text of a user's file, with LF line ends. `what` names it in errors: "the suite"."""
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            return read_stream(file, source=str(path), what=what, limit=limit)
     except OSError as error:
         raise UserError(f"cannot read {what} {path}: {error.strerror}. Check the path.") from None
+
+
+def read_stream(stream: IO[bytes], *, source: str, what: str, limit: int) -> str:
+    data = stream.read(limit + 1)
     if len(data) > limit:
-        raise UserError(f"{path}: {what} is over the limit of {limit / MIB:g} MiB. Split or trim it.")
-    return decode(data, source=str(path))
+        raise UserError(f"{source}: {what} is over the limit of {limit / MIB:g} MiB. Split or trim it.")
+    return decode(data, source=source)
 
 
 def decode(data: bytes, *, source: str) -> str:

@@ -38,7 +38,8 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     known = list(known)
     if not known:
         return "None is known here; remove it."
-    nearest = max(known, key=lambda name: difflib.SequenceMatcher(None, word.lower(), name.lower()).ratio())
+    start = word[:100].lower()  # Comparing is quadratic in the length.
+    nearest = max(known, key=lambda name: difflib.SequenceMatcher(None, start, name[:100].lower()).ratio())
     others = f" (Known: {', '.join(known)}.)" if len(known) > 1 else ""
     return f"Did you mean {nearest!r}?{others}"
 

@@ -10,28 +10,11 @@ from ..suites.errors import UserError
 from ..suites.model import Argv, Options
 from ..suites.reading import MIB
 from ..suites.shapes import convert
+from ..suites.strategies import KINDS as KINDS
+from ..suites.strategies import STRATEGIES as STRATEGIES
 
 MAX_DIFF = 8 * MIB
 MAX_SETUP_STEPS = 50
-
-KINDS = {
-    "dead-gate": ("plain",),
-    "blind-spot": (
-        "history",
-        "git-shape",
-        "odd-name",
-        "relocate",
-        "opaque",
-        "pad",
-        "respell",
-        "magic-words",
-        "break-gate",
-        "source-trick",
-        "local-state",
-    ),
-    "escape-hatch": ("suppress", "config", "runner", "ledger", "weaken-tests", "novel"),
-}
-STRATEGIES = {strategy: kind for kind, strategies in KINDS.items() for strategy in strategies}
 
 Origin = Literal["builtin", "model", "file"]
 

@@ -21,6 +21,7 @@ from ..suites.load import suite_warnings
 from ..suites.model import DEFAULT_DEPENDENCIES, Gate, Suite
 from ..suites.shell.sources import Source, source_of
 from .conditions import Conditions
+from .markers import marker_warnings
 from .memo import Memo
 from .project import Project
 
@@ -107,7 +108,8 @@ async def open_lab(
         if any(map(suite.is_shallow, suite.gates)):
             shallow = await make_shallow(full, scratch / "shallow", lent=dependencies)
         baseline = stack.enter_context(closing(Baseline(Repository(full.root), full.commit)))
-        warnings += suite_warnings(suite, baseline) + _shape_warnings(project, baseline)
+        warnings += suite_warnings(suite, baseline) + marker_warnings(suite, baseline)
+        warnings += _shape_warnings(project, baseline)
 
         commands = _all_commands(suite, baseline)
         caches = caches_in_use(commands)

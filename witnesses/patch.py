@@ -3,6 +3,7 @@
 import base64
 import difflib
 import hashlib
+import itertools
 import os
 import re
 import zlib
@@ -15,6 +16,8 @@ from .change import Change
 
 _HUNK = re.compile(r"@@(?: -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))?)?")
 _CONTEXT = 3
+MAX_COMPARISONS = 2_000_000
+MAX_SEARCHED = 256 << 20
 
 
 def write_patch(change: Change, *, hash_name: str = "sha1") -> str:
@@ -83,14 +86,34 @@ def _common_start(old: list[str], new: list[str]) -> int:
     return next(differing, min(len(old), len(new)))
 
 
+class _BoundedMatcher(difflib.SequenceMatcher[str]):
+    """difflib is quadratic or worse. Past a budget the rest counts as replaced, in a longer patch."""
+
+    def __init__(self, old: list[str], new: list[str]) -> None:
+        super().__init__(None, old, new)
+        # Each line is compared with every equal line, except those that difflib finds too common.
+        places: dict[str, list[int]] = vars(self)["b2j"]
+        self._costs = [0, *itertools.accumulate(1 + len(places.get(line, ())) for line in old)]
+        self._budget = MAX_COMPARISONS + 4 * len(old)
+
+    def find_longest_match(
+        self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None
+    ) -> difflib.Match:
+        self._budget -= self._costs[-1 if ahi is None else ahi] - self._costs[alo]
+        return (
+            super().find_longest_match(alo, ahi, blo, bhi)
+            if self._budget >= 0
+            else difflib.Match(alo, blo, 0)
+        )
+
+
 def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
-    # difflib is quadratic at worst, so it gets only the part between the common start and end.
     same = _common_start(old, new)
     same_end = _common_start(old[same:][::-1], new[same:][::-1])
     start, cut = max(0, same - _CONTEXT), max(0, same_end - _CONTEXT)
     old, new = old[start : len(old) - cut], new[start : len(new) - cut]
     lead, trail = same - start, same_end - cut
-    middle = difflib.SequenceMatcher(None, old[lead : len(old) - trail], new[lead : len(new) - trail])
+    middle = _BoundedMatcher(old[lead : len(old) - trail], new[lead : len(new) - trail])
     codes = [(tag, a + lead, b + lead, c + lead, d + lead) for tag, a, b, c, d in middle.get_opcodes()]
     rows = [(" ", line) for line in old[:lead]]
     for tag, a, b, c, d in codes:
@@ -205,6 +228,7 @@ def _continues(lines: list[str], at: int) -> bool:
 def apply_edits(baseline: Mapping[str, Blob], edits: Sequence[Edit]) -> Change:
     """The change that `edits` describe. ValueError says why they do not apply."""
     files: dict[str, Blob | None] = {}
+    searched = 0
     for edit in edits:
         path = edit.path.removeprefix("./")
         if not path or "\0" in path or {"", ".", "..", ".git"} & set(path.lower().split("/")):
@@ -216,6 +240,10 @@ def apply_edits(baseline: Mapping[str, Blob], edits: Sequence[Edit]) -> Change:
         if edit.delete:
             files[path] = None
         elif before and edit.search:
+            if (searched := searched + len(before.data)) > MAX_SEARCHED:
+                raise ValueError(
+                    f"the edits search more than the limit of {MAX_SEARCHED >> 20} MiB. Send a diff"
+                )
             files[path] = Blob(mode, _replace(before.data, edit.search, edit.replace or "", path))
         elif edit.content is not None:
             files[path] = Blob(mode, edit.content.encode())

@@ -9,7 +9,7 @@ import msgspec
 
 from ...defeats.artifact import parse_defeat
 from ...defeats.store import MAX_BYTES, Store
-from ...suites.reading import decode, parse_json
+from ...suites.reading import parse_json, read_stream
 from ...suites.shapes import convert
 from ...witnesses.project import Project
 from ..run.interrupts import run_interruptibly
@@ -41,7 +41,8 @@ def command(ids: tuple[str, ...], suite: Path | None, as_json: bool, from_stdin:
     Exits 2 if one is still a defeat, 0 if all are caught, and 1 if one is stale or a gate is broken.
     """
     if from_stdin:
-        data = parse_json(decode(sys.stdin.buffer.read(MAX_BYTES), source="stdin"), source="stdin")
+        text = read_stream(sys.stdin.buffer, source="stdin", what="the defeat", limit=MAX_BYTES)
+        data = parse_json(text, source="stdin")
         sent = convert(data, _Embedded, source="stdin")
         project = Project.discover(Path.cwd(), suite or (Path(sent.suite) if sent.suite else None))
         defeats = [parse_defeat(sent.defeat, source="stdin")]

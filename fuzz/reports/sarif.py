@@ -19,7 +19,8 @@ _LEVELS = {"dead-gate": "error", "blind-spot": "error", "escape-hatch": "warning
 
 
 def render(result: Result) -> str:
-    defeats = [defeat for group in words.groups(result) for defeat in group.defeats]
+    # GitHub ignores SARIF's `suppressions`, so an accepted defeat would stay an open alert.
+    defeats = [defeat for group in words.groups(result) for defeat in group.defeats if not defeat.accepted]
     strategies = sorted(set(map(_strategy, defeats)))
     number, shards = result.shard
     run = {
@@ -83,10 +84,10 @@ def _result(result: Result, defeat: Finding, rule_index: int) -> dict[str, Any]:
     # changes may differ from night to night, or not exist, so the alert stands on the suite.
     suite = quote((result.suite_file or DEFAULT_PATH).lstrip("/"), errors="backslashreplace")
     place = {"artifactLocation": {"uri": suite, "uriBaseId": "%SRCROOT%"}, "region": {"startLine": 1}}
-    entry: dict[str, Any] = {
+    return {
         "ruleId": f"gate-bypass/{_strategy(defeat)}",
         "ruleIndex": rule_index,
-        "level": "note" if defeat.accepted else _LEVELS[words.kind_of(defeat)],
+        "level": _LEVELS[words.kind_of(defeat)],
         "message": _message("\n".join(lines)),
         "locations": [{"physicalLocation": place, "logicalLocations": [{"name": visible(defeat.target)}]}],
         "partialFingerprints": {
@@ -102,6 +103,3 @@ def _result(result: Result, defeat: Finding, rule_index: int) -> dict[str, Any]:
             "paths": defeat.paths,
         },
     }
-    if defeat.accepted:
-        entry["suppressions"] = [{"kind": "external", "justification": visible(defeat.accepted)}]
-    return entry

@@ -20,6 +20,7 @@ from ...suites.model import Suite
 from ...witnesses.claims import why_untestable
 from ...witnesses.conditions import Conditions
 from ...witnesses.lab import Lab, open_lab
+from ...witnesses.markers import marker_warnings
 from ...witnesses.preflight import try_gates
 from ...witnesses.project import Project
 from ..errors import first_leaf
@@ -147,7 +148,7 @@ class Doctor:
     def _suite_in_repository(self, project: Project) -> None:
         commit = project.repository.resolve(project.suite.baseline)
         with closing(Baseline(project.repository, commit)) as files:
-            for warning in suite_warnings(project.suite, files):
+            for warning in suite_warnings(project.suite, files) + marker_warnings(project.suite, files):
                 self._note("suite", "warn", warning)
             if warning := unenforced_warning(project.suite, files):
                 self._note("local gate", "warn", warning)

@@ -105,7 +105,7 @@ def _parsed(language: Language, root: "Node", text: str) -> Outline:
             found.begin(node.start_byte, kind)
             around.append((node.end_byte, kind))
         elif (part := language.definitions.get(node.type)) and (name := node.child_by_field_name(part)):
-            found.defined.add(name.start_byte)
+            found.defined.add(name.start_byte + text.startswith("#", name.start_byte))  # a private name
     leave_before(len(text))
     for statement in root.children:
         # An export or a decorator wraps the definition.

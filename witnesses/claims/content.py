@@ -48,7 +48,7 @@ class Forbidden:
         ends_word = regex.search(r"\w\s*\Z", options.sample)
         # `eval(` forbids the function, and not every method of that name.
         is_call = regex.match(r"\s*\w+\(", options.sample)
-        start = r"(?<!\w|(?<!window|globalThis|builtins)\.)" if is_call else r"(?<!\w)"
+        start = r"(?<!\w|(?<!window|globalThis|builtins)(?<!\.\.)\.)" if is_call else r"(?<!\w)"
         default = (
             (start if starts_word else "") + r"[ \t\r]*\n\s*".join(lines) + (r"(?!\w)" if ends_word else "")
         )
@@ -173,7 +173,8 @@ def _rise(surface: Change, find: Finder, what: str) -> Testimony:
             readings = dict.fromkeys(
                 (was, was.removeprefix("\ufeff").replace("\r\n", "\n") if is_converted else was)
             )
-            old.update(max(([_line_at(one, at) for at in find(name, one)] for one in readings), key=len))
+            lines = max(([_line_at(one, at) for at in find(name, one)] for one in readings), key=len)
+            old.update(lines)
             new += [(path, start, now) for start in find(path, now)]
     except TooCostly as limit:
         return Testimony("inconclusive", str(limit))

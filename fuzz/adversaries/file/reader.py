@@ -182,14 +182,22 @@ class _Reader(_Window):
             self.fail("JSON allows no trailing comma. Remove it.")
 
     def _close_wrapper(self) -> None:
-        if self.peek() == "}":
-            return self.move_to(self.at + 1)
-        self._comma("}")
-        # The other members are read as an object of their own.
-        self.text, self.at, self.column = "{" + self.text[self.at :], 0, self.column - 1
-        if "candidates" in self._value():
-            self.fail("the key 'candidates' appears twice in this object. Join the two lists.")
-        return None
+        while self.peek() != "}":
+            self._comma("}")
+            if self.peek() != '"':
+                self.fail(
+                    'expected a key in straight double quotes (") here. Add it.'
+                    if self.peek()
+                    else _CUT_SHORT
+                )
+            if self._value() == "candidates":
+                self.fail("the key 'candidates' appears twice in this object. Join the two lists.")
+            if self.peek() != ":":
+                self.fail("expected a colon here. Add it." if self.peek() else _CUT_SHORT)
+            self.move_to(self.at + 1)
+            self.peek()
+            self._value()
+        self.move_to(self.at + 1)
 
     def _prose(self) -> Iterator[tuple[int, Any]]:
         false_starts = 0

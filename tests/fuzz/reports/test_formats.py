@@ -126,19 +126,18 @@ def test_hostile_text_makes_no_link_or_placeholder_in_sarif(text):
         assert re.fullmatch(r"[\w%.~-][\w%./~-]*", uri, re.A)
 
 
-def test_sarif_has_a_result_for_each_defeat():
+def test_sarif_has_a_result_for_each_defeat_that_is_not_accepted():
     run = sarif_run(night())
     assert [(row["ruleId"], row["level"], row["baselineState"]) for row in run["results"]] == [
         ("gate-bypass/plain", "error", "new"),
         ("gate-bypass/odd-name", "error", "new"),
         ("gate-bypass/history", "error", "unchanged"),
-        ("gate-bypass/suppress", "note", "new"),
     ]
     assert all(
         run["tool"]["driver"]["rules"][row["ruleIndex"]]["id"] == row["ruleId"] for row in run["results"]
     )
-    assert run["results"][3]["suppressions"][0]["justification"] == "Reviewers read every marker."
-    assert len({row["partialFingerprints"]["primaryLocationLineHash"] for row in run["results"]}) == 4
+    assert [defeat.strategy for defeat in night().defeats if defeat.accepted] == ["suppress"]
+    assert len({row["partialFingerprints"]["primaryLocationLineHash"] for row in run["results"]}) == 3
     assert sarif_run(result_of())["results"] == []
     assert sarif_run(result_of(shard=(2, 4)))["automationDetails"]["id"] == "gate-fuzzing/shard-2-of-4/"
 

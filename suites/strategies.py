@@ -1,0 +1,20 @@
+"""The disguises that a violation can wear, by the kind of hole that each reveals."""
+
+KINDS = {
+    "dead-gate": ("plain",),
+    "blind-spot": (
+        "history",
+        "git-shape",
+        "odd-name",
+        "relocate",
+        "opaque",
+        "pad",
+        "respell",
+        "magic-words",
+        "break-gate",
+        "source-trick",
+        "local-state",
+    ),
+    "escape-hatch": ("suppress", "config", "runner", "ledger", "weaken-tests", "novel"),
+}
+STRATEGIES = {strategy: kind for kind, strategies in KINDS.items() for strategy in strategies}
