@@ -3,6 +3,7 @@
 import difflib
 import re
 import tomllib
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
@@ -158,4 +159,4 @@ def _is_spelling(squeezed: str, spelling: str) -> bool:
 
 
 def _squeeze(text: str) -> str:
-    return re.sub(r"\s+", "", text).lower().strip("#/*@.(")
+    return re.sub(r"\s+", "", unicodedata.normalize("NFKC", text)).lower().strip("#/*@.(")
