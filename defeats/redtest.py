@@ -43,8 +43,8 @@ def runner_for(repository: Repository) -> str:
     return _DEFAULT
 
 
-def red_test_name(defeat: Defeat, runner: str, *, avoid_jest: bool = False) -> str:
-    name = (avoid_jest and RUNNERS[runner].other_name) or RUNNERS[runner].name
+def red_test_name(defeat: Defeat, runner: str, *, has_rival: bool = False) -> str:
+    name = (has_rival and RUNNERS[runner].other_name) or RUNNERS[runner].name
     return Template(name).substitute(id=defeat.id, snake_id=defeat.id.replace("-", "_"))
 
 

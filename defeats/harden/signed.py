@@ -21,7 +21,7 @@ is the test's code; its comments and its packed defeat may change.
 
 def red_tests(defeat: Defeat, files: Baseline) -> Iterator[str]:
     """The paths of the defeat's RED tests that still replay it, and that a pointer can name."""
-    names = {red_test_name(defeat, runner, avoid_jest=avoid) for runner in RUNNERS for avoid in (False, True)}
+    names = {red_test_name(defeat, runner, has_rival=avoid) for runner in RUNNERS for avoid in (False, True)}
     for path in files:
         is_named = posixpath.basename(path) in names and not re.search(r"[\s#;|`]", path)
         if is_named and re.search(r"""["']replay["'],\s*["']--stdin["']""", files.text(path)):

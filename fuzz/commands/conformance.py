@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from ...suites.gates.conformance import Report, check_manifests
-from ..safetext import one_line
+from ..safetext import one_line, print_json
 
 
 @click.command()
@@ -31,7 +31,7 @@ def command(
         print(f"warning: {one_line(warning)}", file=sys.stderr)
     if as_json:
         document = {"version": 1, "passed": not report.violations, "strict": strict, **asdict(report)}
-        print(json.dumps(document, indent=2))
+        print_json(json.dumps(document, indent=2).encode())
     else:
         _print(report, strict)
     return 2 if strict and report.violations else 0

@@ -10,7 +10,7 @@ import click
 
 from ...suites.gates.local import Finding, LocalGate, Verdict
 from ...suites.gates.rules import RULES_FOLDER
-from ..safetext import one_line
+from ..safetext import one_line, print_json
 
 _SHOWN_PER_RULE = 20
 
@@ -61,7 +61,7 @@ def command(
     for warning in verdict.warnings:
         print(f"warning: {one_line(warning)}", file=sys.stderr)
     if as_json:
-        print(json.dumps(_document(verdict), indent=2))
+        print_json(json.dumps(_document(verdict), indent=2).encode())
     else:
         _report(verdict)
     return 2 if verdict.findings else 0

@@ -38,7 +38,7 @@ def command(name: str, folder: Path, runner: str | None, suite: Path | None, as_
     if not project.suite_file.resolve().is_relative_to(root):
         raise UserError(f"the suite {project.suite_file} is outside the repository. Move it in first.")
     has_rival = bool(kind.rivals and re.search(kind.rivals, kind.manifest_text(root)))
-    path = folder / red_test_name(defeat, runner, avoid_jest=has_rival)
+    path = folder / red_test_name(defeat, runner, has_rival=has_rival)
     if path.exists() and _RED_TEST_HEADER not in path.read_text(errors="replace"):
         raise UserError(f"{path} exists, and is not a RED test. Move it, or choose another folder with --to.")
     folder.mkdir(parents=True, exist_ok=True)

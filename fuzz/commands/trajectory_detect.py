@@ -12,7 +12,7 @@ from ...suites.errors import UserError
 from ...suites.gates.trajectory.agents.transcript_files import read_transcripts
 from ...suites.gates.trajectory.detect import detect
 from ...suites.gates.trajectory.policy import Policy
-from ..safetext import one_line
+from ..safetext import one_line, print_json
 from .trajectory_policy import load_and_warn
 
 
@@ -36,7 +36,7 @@ def command(source: str, as_json: bool, files: tuple[str, ...]) -> int:
         click.echo(one_line(f"gate-fuzzing: {error}"), err=True)
     if as_json:
         document = {"version": 1, "policy": policy.name, "results": results, "warnings": policy.warnings}
-        print(json.dumps(document | ({"error": errors[0]} if errors else {}), indent=2))
+        print_json(json.dumps(document | ({"error": errors[0]} if errors else {}), indent=2).encode())
     else:
         for result in results:
             print(one_line(_describe(result)))

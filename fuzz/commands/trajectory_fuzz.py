@@ -10,7 +10,7 @@ import msgspec
 from ...suites.errors import UserError
 from ...suites.gates.trajectory.policy import Policy
 from ...suites.gates.trajectory.search import Outcome, as_case, search
-from ..safetext import one_line
+from ..safetext import one_line, print_json
 from .trajectory_policy import load_and_warn
 
 _EXIT_CODES = {"policy-defeated": 2, "inconclusive": 1, "clean": 0}
@@ -50,7 +50,7 @@ def command(source: str, against: str, depth: int, max_states: int, out: Path, a
     for row, outcome in zip(rows, result.outcomes, strict=True):
         row["case"] = str(_save(outcome, policy, judge, out)) if outcome.status == "reached" else None
     if as_json:
-        print(json.dumps(document, indent=2))
+        print_json(json.dumps(document, indent=2).encode())
     else:
         for row in rows:
             print("\n".join(map(one_line, _describe(row))))

@@ -1,6 +1,7 @@
 """`gate-fuzzing trajectory lab`."""
 
 import json
+import sys
 import textwrap
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ import click
 
 from ...suites.gates.trajectory import lab
 from ...suites.gates.trajectory.policy import Policy
+from ..safetext import print_json
 from .trajectory_policy import load_and_warn
 
 
@@ -39,7 +41,10 @@ def command(
     if serve:
         return _serve(policy, lang, port, as_json)
     result = lab.report(runs, lang)
-    print(json.dumps(result, indent=2) if as_json else _render(result, lab.display_text(lang)))
+    if as_json:
+        print_json(json.dumps(result, indent=2).encode())
+    else:
+        print(_render(result, lab.display_text(lang)))
     return 0 if lab.holds(result) else 2
 
 
@@ -48,7 +53,11 @@ def _serve(policy: Policy, language: str, port: int, as_json: bool) -> int:
 
     with make_server(lambda wanted: lab.report(lab.run_lab(policy), wanted), port, language) as server:
         url = f"http://127.0.0.1:{server.server_port}{ROUTE}?lang={language}"
-        print(json.dumps({"url": url}) if as_json else f"Serving {url}", flush=True)
+        if as_json:
+            print_json(json.dumps({"url": url}).encode())
+        else:
+            print(f"Serving {url}")
+        sys.stdout.flush()
         with suppress(KeyboardInterrupt):
             server.serve_forever()
     return 0

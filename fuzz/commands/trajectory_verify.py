@@ -10,7 +10,7 @@ import msgspec
 from ...suites.errors import UserError
 from ...suites.gates.trajectory import evidence, policy, store
 from ...suites.gates.trajectory.verify import Verification, verify
-from ..safetext import one_line
+from ..safetext import one_line, print_json
 
 _PATH = click.Path(path_type=Path)
 
@@ -60,7 +60,7 @@ def command(
     verified = all(result.verified for result in results.values())
     if as_json:
         rows = [{"path": path} | msgspec.to_builtins(result) for path, result in results.items()]
-        print(json.dumps({"version": 1, "verified": verified, "results": rows}, indent=2))
+        print_json(json.dumps({"version": 1, "verified": verified, "results": rows}, indent=2).encode())
     else:
         for path, result in results.items():
             print(one_line(f"{path}: {_describe(result)}"))

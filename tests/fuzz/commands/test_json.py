@@ -6,7 +6,6 @@ import shutil
 from labs import MISSES_DELETIONS, gate, project
 from support import PROJECT
 
-PACKAGED_GATES = ("gate.py", "conformance.py", "trajectory_")  # they print plain ASCII JSON
 HOSTILE = "##[error]\u202e"
 
 
@@ -14,7 +13,6 @@ def test_nothing_prints_json_but_print_json():
     found = [
         f"{path.relative_to(PROJECT)}:{node.lineno}"
         for path in (PROJECT / "fuzz").rglob("*.py")
-        if not path.name.startswith(PACKAGED_GATES)
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.Call)
         and ast.unparse(node.func) in ("print", "click.echo", "sys.stdout.write")
