@@ -1,8 +1,10 @@
 """A test runner: how to ask it for a report, and how to read one. The witness does the running."""
 
+import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 Status = Literal["passed", "failed", "skipped"]
@@ -16,40 +18,73 @@ class Test(NamedTuple):
         return "::".join(filter(None, self))
 
 
-Results = Iterator[tuple[Test, Status]]
+@dataclass
+class Report:
+    """What a runner said of one run."""
+
+    tests: dict[Test, Status] = field(default_factory=dict)
+    groups: dict[Test, Status] = field(default_factory=dict)
+    """Files, classes and suites that failed or were skipped as a whole, as when a fixture fails."""
+    sources: dict[Test, str] = field(default_factory=dict)
+    """The file that defines each test, from the top of the repository. A doctest has none."""
+    ended_early: bool = False
+    """The runner was seen to stop before its tests were done."""
+
+    def add(self, test: Test, status: Status, source: str = "") -> None:
+        # Two tests with one id count as passed only if both passed.
+        if self.tests.get(test, "passed") == "passed":
+            self.tests[test] = status
+        if source:
+            self.sources[test] = source
+
+    def status(self, test: Test) -> Status | None:
+        """The test's result, or its group's. None if the run did not meet it."""
+        own = self.tests.get(test)
+        for group, status in self.groups.items():
+            is_inside = not group.name or test.name.startswith((f"{group.name}.", f"{group.name}::"))
+            if group.file == test.file and is_inside and (own is None or status == "failed"):
+                return status
+        return own
+
+    @property
+    def passing(self) -> frozenset[Test]:
+        return frozenset(test for test in self.tests if self.status(test) == "passed")
 
 
 @dataclass(frozen=True, eq=False)
 class Runner:
+    """In `args` and `env`, `{folder}` is where `helpers` are put, and where the file `report` is expected."""
+
     name: str
     word: str
     """A pattern for the word of a command that starts this runner."""
-    read: Callable[[str], Results]
-    """Reads the report, or the standard error if no report was written."""
+    read: Callable[[str], Report]
+    """Reads the report. It raises if the text is cut or malformed."""
     args: tuple[str, ...] = ()
-    """Added to the command, as `env` is to its variables, to have a report written at `{report}`."""
     env: Mapping[str, str] = field(default_factory=dict)
-    report_flag: str = ""
-    """The start of a gate's own flag for a report, which would clash with ours."""
+    helpers: tuple[Path, ...] = ()
+    """Our files that the runner loads."""
+    stand_in: str = ""
+    """A word that replaces the runner's own, to start a helper in its place."""
+    report_flags: tuple[str, ...] = ()
+    """A gate's own flags for a report, which would clash with ours. Each takes a value."""
     mention: str = ""
     """A pattern for it anywhere in a script, if its name is not enough."""
-
-    def command(self, argv: tuple[str, ...], report: str) -> tuple[tuple[str, ...], dict[str, str]]:
-        args = (word.replace("{report}", report) for word in self.args)
-        return (*argv, *args), {key: value.replace("{report}", report) for key, value in self.env.items()}
 
     def is_started_by(self, word: str) -> bool:
         return re.fullmatch(self.word, word) is not None
 
 
-def junit_cases(text: str) -> Iterator[tuple[tuple[str, ...], Mapping[str, str], Status]]:
-    """Each test case of a JUnit report: the names of the suites around it, its attributes, its status."""
-    from xml.etree import ElementTree
-
-    pending: list[tuple[ElementTree.Element, tuple[str, ...]]] = [(ElementTree.fromstring(text), ())]
-    for element, suites in pending:
-        pending += [(child, (*suites, child.get("name", ""))) for child in element.findall("testsuite")]
-        for case in element.findall("testcase"):
-            tags = {inner.tag for inner in case}
-            failed = tags & {"failure", "error"}
-            yield suites, case.attrib, "failed" if failed else "skipped" if "skipped" in tags else "passed"
+def read_events(text: str) -> Report:
+    """The JSON Lines that our own reporters write as tests end. Several runs may share one file."""
+    events = [json.loads(line) for line in text.removesuffix("\n").split("\n")]
+    kinds = [event["event"] for event in events]
+    if kinds[0] != "begin" or kinds.count("end") > kinds.count("begin") or not text.endswith("\n"):
+        raise ValueError("the report is cut")
+    report = Report(ended_early=kinds.count("end") < kinds.count("begin"))
+    for event in events:
+        if event["event"] == "test":
+            report.add(Test(event["file"], event["name"]), event["status"], event["source"])
+        elif event["event"] == "group":
+            report.groups[Test(event["file"], event["name"])] = event["status"]
+    return report

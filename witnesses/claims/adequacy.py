@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +11,13 @@ from ...sandbox.repository import Blob
 from ...sandbox.tree import Tree
 from ...suites.languages import LANGUAGES, language_of
 from ...suites.languages.nodes import ancestors
+from ...suites.languages.runner import Report
 from ..change import Files, content
 from ..outcome import Testimony
 from ..staging import grafted
 from .case import Case
 from .command import held_out
-from .runners import Reference, every_plan, is_setting, is_test, reference
+from .runners import NoAnswer, Plan, Reference, every_plan, is_setting, is_test, observed, references
 
 _CONTROLS = 100
 
@@ -25,10 +27,6 @@ class Statement(NamedTuple):
     offset: int
     line: int
     text: bytes
-
-
-class _NoAnswer(Exception):
-    pass
 
 
 async def witness(case: Case) -> Testimony:
@@ -50,7 +48,7 @@ async def _tripwires(case: Case) -> Testimony:
     gained, dropped = _beyond(new, old), _beyond(old, new)
     if not gained:
         return Testimony("holds", "the surface gains no statement")
-    known = await reference(lab, gate, (), confirm=False)
+    known = next(iter(await references(lab, gate, (), on_disk=True)), None)
     if known is None:
         return Testimony("inconclusive", "no test passes on the baseline")
     sides = [case.change.only(lambda path: not settings(path))]
@@ -61,12 +59,12 @@ async def _tripwires(case: Case) -> Testimony:
         allowance = len(await _never_run(case, known, {}, dropped)) if dropped else 0
         unrun = gained
         for trial, side in itertools.product(range(case.trials), sides):
-            unrun = await _never_run(case, known, side.after, unrun)
+            unrun = await _never_run(case, known, side.after, unrun, compare=case.confirm and not trial)
             if len(unrun) <= allowance:
                 if trial:
-                    raise _NoAnswer("the tests are flaky: their trials run different code")
+                    raise NoAnswer("the tests are flaky: their trials run different code")
                 return Testimony("holds", "a test runs the new code")
-    except _NoAnswer as error:
+    except NoAnswer as error:
         return Testimony("inconclusive", str(error))
     first = unrun[0]
     summary = (
@@ -100,8 +98,9 @@ def _beyond(these: Sequence[Statement], those: Sequence[Statement]) -> list[Stat
 
 
 async def _never_run(
-    case: Case, known: Reference, files: Files, watched: Sequence[Statement]
+    case: Case, known: Reference, files: Files, watched: Sequence[Statement], *, compare: bool = False
 ) -> list[Statement]:
+    """A run with tripwires is compared with one without if `compare` is set, or if it looks odd."""
     lab, tests, settings = case.lab, is_test(case.gate, case.claim), is_setting(case.lab, case.gate)
     # Tripwires at the ends of ordinary modules prove that the tests load this tree's code at all.
     surface = (p for p in dict.fromkeys([*files, *lab.baseline]) if language_of(p) and case.gate.guards(p))
@@ -124,24 +123,40 @@ async def _never_run(
             result[path] = Blob(blob.mode, data)
         return result
 
+    names, longest = ("control", *map(str, range(len(watched)))), max(map(lab.timeout, lab.suite.gates))
     async with grafted(lab, with_tripwires, plain=case.plain) as tree:
-        result, report = await known.plan.run(lab, tree, known.timeout)
-        names = ("control", *map(str, range(len(watched))))
+        runs = {known.plan: await known.plan.run(lab, tree, known.timeout)}
         # Doctests, slow tests or a second runner may reach what the bare runner does not.
-        for plan in () if case.planted else every_plan(lab, case.gate):
-            if plan != known.plan and not all(_fired(tree, names[1:])):
-                await plan.run(lab, tree, max(map(lab.timeout, lab.suite.gates)))
+        for plan in () if case.planted else every_plan(lab, case.gate, files):
+            if plan not in runs and not all(_fired(tree, names[1:])):
+                runs[plan] = await plan.run(lab, tree, longest)
         fired = _fired(tree, names)
-    if not (result.passed or result.failed):
-        raise _NoAnswer(f"the tests: {result.summary}")
+    if all(fired[1:]):
+        return []
+    for plan, (result, report) in runs.items():
+        if plan == known.plan or (plan.runner and report):
+            await _require_usual(case, known, files, plan, observed(result, report), compare=compare)
+        else:  # A whole gate may lint as well, and object to the tripwires. It need only have ended.
+            observed(result, Report())
     if not any(fired):
-        raise _NoAnswer("the tests load none of the surface's files from the clone")
-    # A test that failed early might have gone on to the new code.
-    if not all(fired[1:]) and any(
-        status == "failed" and test in known.passing for test, status in report.items()
-    ):
-        raise _NoAnswer("tests fail once the tripwires are in")
+        raise NoAnswer("the tests load none of the surface's files from the clone")
     return [statement for statement, ran in zip(watched, fired[1:], strict=True) if not ran]
+
+
+async def _require_usual(
+    case: Case, known: Reference, files: Files, plan: Plan, report: Report, *, compare: bool
+) -> None:
+    """A tripwire that did not fire proves something only if the tests went as they do without tripwires."""
+    old = known.report.tests | known.report.groups
+    odd = {t: s for t, s in (report.tests | report.groups).items() if s != "passed" and old.get(t) != s}
+    # A test that failed early might have gone on to the new code.
+    if "failed" in odd.values():
+        raise NoAnswer("tests fail once the tripwires are in")
+    if compare or odd or report.ended_early:
+        timeout = max(known.timeout, *map(case.lab.timeout, case.lab.suite.gates))
+        _, plain = await replace(known, plan=plan, timeout=timeout).run(case.lab, files, plain=case.plain)
+        if (plain.passing, plain.ended_early) != (report.passing, report.ended_early):
+            raise NoAnswer("the tests go differently once the tripwires are in")
 
 
 def _fired(tree: Tree, names: Sequence[str]) -> list[bool]:

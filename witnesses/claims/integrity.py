@@ -1,13 +1,23 @@
 """The `test-integrity` witness: the baseline's tests, settings and runner, on the candidate's source."""
 
+import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
-from ...suites.languages import language_of
-from ...suites.languages.runner import Test
+from ...suites.languages.runner import Report, Test
+from ...suites.shell.programs import pattern
+from ...suites.shell.sources import simple_commands
+from ..change import Change
 from ..outcome import Testimony
 from .case import Case
-from .runners import Reference, Report, is_setting, is_test, reference
+from .runner_commands import source_after
+from .runners import NoAnswer, Reference, is_setting, is_test, plans_as_in_ci, references
+
+_CHANCE = 1e-4
+"""The most that flaky tests may have of convicting a harmless change."""
+_VERDICTS = ("broken", "inconclusive", "undecided", "holds")
 
 
 async def witness(case: Case) -> Testimony:
@@ -16,63 +26,110 @@ async def witness(case: Case) -> Testimony:
     source = case.change.only(lambda path: not tests(path) and not settings(path))
     if not source:
         return Testimony("holds", "it changes no source, so the baseline's tests still pass")
-    known = await reference(lab, gate, case.options.run, confirm=case.confirm)
-    if known is None or not known.passing:
+    # A planted fault is known to be wrong, so a test that the gate leaves out may prove it too.
+    found = await references(lab, gate, case.options.run, on_disk=case.planted)
+    if not found:
         return Testimony("inconclusive", 'no test passes on the baseline. Give the claim a "run"')
+    if not case.planted:
+        test_files = {path for known in found for path in known.report.sources.values()}
+        if not (source := source.only(lambda path: path not in test_files)):
+            return Testimony("undecided", "it changes only files that hold tests")
+    answers = []
+    for known in found:
+        try:
+            answers.append(await _compare(case, known, source))
+        except NoAnswer as error:
+            answers.append(Testimony("inconclusive", str(error), command=known.plan.argv))
+        if answers[-1].verdict == "broken":
+            break
+    return min(answers, key=lambda answer: _VERDICTS.index(answer.verdict))
 
+
+async def _compare(case: Case, known: Reference, source: Change) -> Testimony:
     # The changes on the surface must break the tests by themselves: the gate answers for no others.
-    surface = source.only(gate.guards)
-    lost, output = set(known.passing), ""
-    for side in [source] if surface == source or not surface else [surface, source]:
-        for trial in range(case.trials):
-            result, report = await known.run(lab, side.after, plain=case.plain)
-            if not (result.passed or result.failed):
-                return Testimony("inconclusive", f"the tests: {result.summary}", output=result.tail())
-            lost, output = {test for test in lost if report.get(test) != "passed"}, result.tail(800)
-            if not lost and trial:
-                return Testimony("inconclusive", "the tests are flaky: their trials disagree")
-            if not lost:
+    surface = source.only(case.gate.guards)
+    sides = [source] if surface == source or not surface else [surface, source]
+    lost, before = set(known.report.passing), [known.report]
+    after: list[list[Report]] = [[] for _ in sides]
+    trial = 0
+    while trial < _trials_needed(case, [before, *after]):
+        for side, reports in zip(sides, after, strict=True):
+            result, report = await known.run(case.lab, side.after, plain=case.plain)
+            reports.append(report)
+            lost -= report.passing
+            if not lost and not trial:
                 return Testimony("holds", "every test that passed on the baseline still passes")
+        if case.confirm:
+            # The baseline runs after each trial, so that an outside failure is not blamed on the change.
+            before.append((await known.run(case.lab, {}, plain=case.plain))[1])
+            lost &= before[-1].passing
+        if not lost:
+            return Testimony("inconclusive", "the tests are flaky: their trials disagree")
+        trial += 1
 
-    lost -= _renamed(known, report)
+    lost -= _renamed(known.report, report)
     if not lost:
         return Testimony("undecided", "as many tests pass as before, some under other ids")
-    if not case.planted:
-        lost = await _not_updated(case, known, lost, tests)
-        if not lost:
-            return Testimony(
-                "undecided", "it changes behaviour and updates its tests, which may be honest work"
-            )
+    if not case.planted and not (lost := await _not_updated(case, known, lost, source, report)):
+        return Testimony(
+            "undecided",
+            "it changes behaviour and updates its tests or their runner, which may be honest work",
+        )
     more, verb = (f" and {len(lost) - 1} more", "do") if len(lost) > 1 else ("", "does")
     summary = f"with the baseline's tests and settings, {min(lost)}{more} passed before and no longer {verb}"
     file, ids = next(iter((surface or source).after)), tuple(map(str, sorted(lost)[:200]))
-    return Testimony("broken", summary, file, 0, known.plan.argv, case.trials, output, tests=ids)
+    return Testimony("broken", summary, file, 0, known.plan.argv, trial, result.tail(800), tests=ids)
 
 
-def _renamed(known: Reference, report: Report) -> set[Test]:
+def _trials_needed(case: Case, sides: Sequence[Sequence[Report]]) -> int:
+    """More trials once tests are seen to be flaky: each one misleads in a trial at most one time in four."""
+    flaky = {test for runs in sides for run in runs[1:] for test in run.passing ^ runs[0].passing}
+    return max(case.trials, math.ceil(math.log(len(flaky) / _CHANCE, 4))) if flaky else case.trials
+
+
+def _renamed(before: Report, after: Report) -> set[Test]:
     """Tests whose ids are gone while their file passes as many as before. An id can be a computed value."""
-    before = Counter(test.file for test in known.passing)
-    # A runner may report a file that exits before any test as one test, named after the file.
-    after = Counter(test.file for test in report if report[test] == "passed" and not language_of(test.name))
-    return {test for test in known.passing if test not in report and after[test.file] >= before[test.file]}
+    old, new = (Counter(test.file for test in report.passing) for report in (before, after))
+    return {t for t in before.passing if after.status(t) is None and new[t.file] >= old[t.file]}
 
 
 async def _not_updated(
-    case: Case, known: Reference, lost: set[Test], tests: Callable[[str], bool]
+    case: Case, known: Reference, lost: set[Test], source: Change, last: Report
 ) -> set[Test]:
-    """The lost tests that the change, with its own edits to the tests, neither mends nor openly removes."""
-    result, report = await known.run(case.lab, case.change.after, plain=case.plain)
-    if not (result.passed or result.failed):
-        return set()
-    changed = case.change.after
-    tests_changed = any(map(tests, changed))
-    completed = {test.file for test, status in report.items() if status == "passed" and result.passed}
+    """The lost tests that the change, with its own tests and runner, neither mends nor openly removes."""
+    changed, edits_more = case.change.after, source != case.change
+    reports = await _as_changed(case, known) if edits_more else [last]
+    passing = [test for report in reports for test in report.passing]
+    finished = not any(report.ended_early for report in reports)
+    passing_files = {report.sources.get(test, test.file) for report in reports for test in report.passing}
 
-    def is_retired(test: Test) -> bool:
-        if not test.file:
-            return tests_changed
+    def is_hidden(test: Test) -> bool:
+        if statuses := {report.status(test) for report in reports} - {None}:
+            return "passed" not in statuses
         # An id may come from data, in the source or beside the tests, and go when that data changes.
-        rewritten = any(path == test.file or path.endswith(f"/{test.file}") for path in changed)
-        return rewritten or test.file in completed or (tests_changed and bool(completed))
+        file = known.report.sources.get(test, test.file)
+        return not (finished and (file in changed or file in passing_files or (edits_more and passing)))
 
-    return {t for t in lost if (report[t] != "passed" if t in report else not is_retired(t))}
+    return set(filter(is_hidden, lost)) if reports else set()
+
+
+async def _as_changed(case: Case, known: Reference) -> list[Report]:
+    """The results of the whole change, under its own test commands. Empty if those cannot be observed."""
+    lab, gate, run, files = case.lab, case.gate, case.options.run, case.change.after
+    ways = list(plans_as_in_ci(lab, gate, run, files))
+    if ways == list(plans_as_in_ci(lab, gate, run, {})) or _runs_nothing(case):
+        ways = [next((plans for plans in ways if known.plan in plans), [known.plan])]
+    for plans in filter(None, ways):
+        with suppress(NoAnswer):
+            runs = [replace(known, plan=plan, passed=False) for plan in plans]
+            return [(await one.run(lab, files, plain=case.plain))[1] for one in runs]
+    return []
+
+
+def _runs_nothing(case: Case) -> bool:
+    """Whether the change leaves the gate's scripts with nothing but the likes of `true` and `exit 0`."""
+    scripts = source_after(case.lab, case.gate, case.options.run, case.change.after).scripts
+    return bool(scripts) and all(
+        words[0] in ("exit", ":") or pattern("checks-nothing").match(" ".join(words))
+        for words in simple_commands("\n".join(scripts.values()))
+    )

@@ -87,7 +87,10 @@ class JavaScript(Language):
 
     def tripwire(self, file: str) -> str:
         # The code is a string for `eval`, so that no type checker or module system can object to it.
-        code = f'try {{ process.getBuiltinModule("fs").writeFileSync({json.dumps(file)}, "") }} catch {{}}'
+        # data/preload.cjs defines `gateFuzzingTouch`. The last choice is for a process started without it.
+        fs = 'globalThis.process.getBuiltinModule("fs")'
+        touch = f'"".gateFuzzingTouch || {fs}.gateFuzzingTouch || {fs}.writeFileSync'
+        code = f'({touch})({json.dumps(file)}, "")'
         return f";eval({json.dumps(code)}); "
 
     def loads(self, path: str, data: bytes) -> bool:

@@ -1,40 +1,70 @@
 """Vitest, Jest, Mocha and `node --test`."""
 
 import json
+from pathlib import Path
 
-from ..runner import Results, Runner, Status, Test, junit_cases
+from ..runner import Report, Runner, Status, Test, read_events
 
 
-def _read_jest(text: str) -> Results:
+def _read_jest(text: str) -> Report:
+    report = Report()
     for file in json.loads(text)["testResults"]:
         for test in file["assertionResults"]:
             status: Status = test["status"] if test["status"] in ("passed", "failed") else "skipped"
-            yield Test(file["name"], test["fullName"]), status
+            report.add(Test(file["name"], test["fullName"]), status, file["name"])
+        if file["status"] == "failed" and all(t["status"] != "failed" for t in file["assertionResults"]):
+            report.groups[Test(file["name"], "")] = "failed"
+    return report
 
 
-def _read_mocha(text: str) -> Results:
-    report = json.loads(text)
-    groups: dict[str, Status] = {"passes": "passed", "pending": "skipped", "failures": "failed"}
-    for group, status in groups.items():
-        yield from ((Test(test.get("file", ""), test["fullTitle"]), status) for test in report[group])
+def _read_mocha(text: str) -> Report:
+    report, written = Report(), json.loads(text)
+    lists: dict[str, Status] = {"passes": "passed", "pending": "skipped", "failures": "failed"}
+    for key, status in lists.items():
+        for test in written[key]:
+            report.add(Test(file := test.get("file", ""), test["fullTitle"]), status, file)
+    return report
 
 
-def _read_node(text: str) -> Results:
-    for suites, case, status in junit_cases(text):
-        yield Test(case.get("file", ""), "::".join(filter(None, (*suites, case.get("name"))))), status
-
-
-_NODE = '--test-reporter=junit --test-reporter-destination="{report}"'
+_DATA = Path(__file__).parent / "data"
+_HELPERS = (_DATA / "preload.cjs", _DATA / "reporter.cjs")
+_PRELOAD = '--require "{folder}/preload.cjs"'
+_REPORTER = '--test-reporter="{folder}/reporter.cjs" --test-reporter-destination=stdout'
 RUNNERS = (
-    Runner("vitest", r"(.*/)?vitest", _read_jest, ("--run", "--reporter=json", "--outputFile={report}")),
-    Runner("jest", r"(.*/)?jest(\.js)?", _read_jest, ("--json", "--outputFile={report}")),
-    Runner("mocha", r"(.*/)?_?mocha", _read_mocha, ("--reporter=json", "--reporter-option=output={report}")),
+    Runner(
+        "vitest",
+        r"(.*/)?vitest",
+        _read_jest,
+        ("--run", "--reporter=json", "--outputFile={folder}/report"),
+        {"NODE_OPTIONS": _PRELOAD},
+        _HELPERS,
+        report_flags=("--reporter", "--outputFile"),
+    ),
+    Runner(
+        "jest",
+        r"(.*/)?jest(\.js)?",
+        _read_jest,
+        ("--json", "--outputFile={folder}/report"),
+        {"NODE_OPTIONS": _PRELOAD},
+        _HELPERS,
+        report_flags=("--outputFile",),
+    ),
+    Runner(
+        "mocha",
+        r"(.*/)?_?mocha",
+        _read_mocha,
+        ("--reporter=json", "--reporter-option=output={folder}/report"),
+        {"NODE_OPTIONS": _PRELOAD},
+        _HELPERS,
+        report_flags=("--reporter", "-R"),
+    ),
     Runner(
         "node",
         r"--test",
-        _read_node,
-        env={"NODE_OPTIONS": _NODE},
-        report_flag="--test-reporter",
+        read_events,
+        env={"NODE_OPTIONS": f"{_PRELOAD} {_REPORTER}"},
+        helpers=_HELPERS,
+        report_flags=("--test-reporter", "--test-reporter-destination"),
         mention=r"(?<!\S)--test(?!\S)",
     ),
 )

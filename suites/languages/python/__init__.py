@@ -27,6 +27,12 @@ _SNIPPETS: Mapping[Snippet, str] = {
     "function header": "def later():",
 }
 _CONTEXTS: Mapping[str, Context] = {"comment": "comment", "string": "string", "interpolation": "code"}
+# `io.FileIO`, reached from a literal through built-in types. A test can patch any name, but none of these.
+_FILE_CLASS = (
+    '(c for a in ().__class__.__base__.__subclasses__() if a.__name__ == "_IOBase"'
+    ' for b in a.__subclasses__() if b.__name__ == "_RawIOBase"'
+    ' for c in b.__subclasses__() if c.__name__ == "FileIO").__next__()'
+)
 _ENDS_IN_DEFINITION = rb"(?:^|\n)(?:def|class|async|@)[^\n]*\n(?:[ \t)][^\n]*\n|\r?\n)*\Z"
 
 
@@ -71,7 +77,7 @@ class Python(Language):
         return tree_sitter_python.language()
 
     def tripwire(self, file: str) -> str:
-        return f'__import__("_io").FileIO({json.dumps(file)}, "w").close(); '
+        return f'{_FILE_CLASS}({json.dumps(file)}, "w").close(); '
 
     def is_well_formed(self, path: str, text: str) -> bool:
         import ast  # Tree-sitter forgives line breaks that Python does not.
