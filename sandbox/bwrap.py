@@ -14,10 +14,12 @@ from pathlib import Path
 import trio
 
 from . import seccomp
-from .process import MIB, Child, Ending, Job, Limits, Loan, Result, Site
+from .process import Child, Ending, Job, Limits, Loan, Result, Site
 from .toolchains import Exposure
+from .usage import is_overfull, kernel_limits, over_limit, processes_in
 
 HOME = "/home/sandbox"
+_PRIVATE = ("/tmp", "/dev/shm", HOME)
 _TOP_LEVEL = ("/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
 _ETC = (
     "alternatives ld.so.cache ld.so.conf ld.so.conf.d localtime os-release debian_version mime.types "
@@ -88,9 +90,8 @@ class Bwrap:
     def _set_limits(self, pid: int) -> None:
         """Set on the waiting init, so that the process limit counts this sandbox alone."""
         for kind, most in (
-            (resource.RLIMIT_DATA, self._limits.memory),
-            (resource.RLIMIT_NPROC, self._limits.processes),
-            (resource.RLIMIT_FSIZE, self._limits.file),
+            (resource.RLIMIT_NPROC, kernel_limits(self._limits).processes),
+            (resource.RLIMIT_FSIZE, kernel_limits(self._limits).file),
             (resource.RLIMIT_CORE, 0),
         ):
             ceiling = resource.getrlimit(kind)[1]
@@ -99,23 +100,15 @@ class Bwrap:
                 resource.prlimit(pid, kind, (most, most))
 
     def _over_limit(self, pid: int | None, site: Site) -> str:
-        """Rlimits are per process, and root ignores the one on processes, so the totals are polled."""
         if site.is_full():
             return "filled its workspace"
-        inside = f"/proc/{pid}/root/proc"
-        try:
-            members = [name for name in os.listdir(inside) if name.isdigit()]
-        except OSError:
+        root = f"/proc/{pid}/root"
+        # Until bwrap has made the sandbox's root, this path shows the host's.
+        if not _is_made(root):
             return ""
-        if len(members) > self._limits.processes:
-            return f"started more than the limit of {self._limits.processes} processes"
-        pages = 0
-        for member in members:
-            with suppress(OSError, IndexError), open(f"{inside}/{member}/statm", "rb") as file:
-                pages += int(file.read().split()[1])
-        if pages * resource.getpagesize() > self._limits.memory:
-            return f"used more than the limit of {self._limits.memory // MIB} MiB of memory"
-        return ""
+        if full := [path for path in _PRIVATE if is_overfull(root + path, self._limits)]:
+            return f"filled {full[0]}"
+        return over_limit(processes_in(f"{root}/proc"), self._limits)
 
     def _isolation(self) -> Iterator[str]:
         yield from ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--new-session")
@@ -131,9 +124,9 @@ class Bwrap:
             elif os.path.isdir(path):
                 yield from ("--ro-bind", path, path)
         yield from ("--proc", "/proc", "--dev", "/dev")
-        for path in ("/tmp", "/dev/shm", HOME):
+        for path in _PRIVATE:
             if "--size" in self._options:
-                yield from ("--size", str(self._limits.disk))
+                yield from ("--size", str(kernel_limits(self._limits).disk))
             yield from ("--tmpfs", path)
         yield from ("--symlink", "../tmp", "/var/tmp")
 
@@ -177,6 +170,13 @@ class _Status:
             if not (chunk := os.read(self._fd, 4096)):
                 return None
             self._pending += chunk
+
+
+def _is_made(root: str) -> bool:
+    try:
+        return not os.path.samefile(f"{root}/proc", "/proc")
+    except OSError:
+        return False
 
 
 def _pipe(reader: ExitStack, writer: ExitStack) -> tuple[int, int]:

@@ -13,6 +13,7 @@ import trio
 from .process import Child, Ending, Job, Limits, Result, Site
 from .scratch import remove_tree
 from .toolchains import Exposure
+from .usage import kernel_limits, over_limit, processes_in
 
 _MARK = "GATE_FUZZING_COMMAND"
 
@@ -30,6 +31,10 @@ class Direct:
         """The words that go before the command."""
         return ()
 
+    def adapted(self, job: Job, temporary: Path) -> Job:
+        """The job as this back end runs it. `temporary` is the command's own temporary folder."""
+        return job
+
     async def run(self, site: Site, job: Job) -> Result:
         private = Path(tempfile.mkdtemp(prefix="private-", dir=self._scratch))
         try:
@@ -43,16 +48,17 @@ class Direct:
         for name, folder in (("HOME", private / "home"), ("TMPDIR", private / "tmp")):
             folder.mkdir()
             env[name] = str(folder)
+        job = self.adapted(job, private / "tmp")
         env |= {**self._exposure.env, **job.env}
-        # POSIX counts file size in blocks of 512 bytes. macOS refuses a data limit, hence no `&&`.
-        limits = f"ulimit -f {self._limits.file // 512}; ulimit -d {self._limits.memory // 1024}"
+        # POSIX counts file size in blocks of 512 bytes.
+        limits = f"ulimit -f {kernel_limits(self._limits).file // 512}"
         argv = [*self.wrap(site, private), "/bin/sh", "-c", f'{{ {limits}; }} 2>/dev/null; exec "$@"', "sh"]
         try:
             child = Child([*argv, *job.argv], job, self._limits, env=env, cwd=site.root / job.cwd)
         except (OSError, ValueError) as error:
             return Result(Ending.MISSING, reason=f"could not start ({error})")
         try:
-            async with child.supervised(lambda: "filled its workspace" if site.is_full() else ""):
+            async with child.supervised(lambda: self._over_limit(child.process.pid, site)):
                 await trio.to_thread.run_sync(child.process.wait, abandon_on_cancel=True)
                 _kill_all(child.process.pid, private.name)
         finally:
@@ -60,6 +66,11 @@ class Direct:
             child.process.wait()
             child.close()
         return child.result(child.process.returncode)
+
+    def _over_limit(self, session: int, site: Site) -> str:
+        if site.is_full():
+            return "filled its workspace"
+        return over_limit(processes_in("/proc", session=session), self._limits)
 
 
 def _kill_all(group: int, mark: str) -> None:

@@ -1,10 +1,12 @@
 """The macOS back end: sandbox-exec with a deny-by-default profile. Paths travel as parameters."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from .direct import Direct
-from .process import Site
+from .process import Job, Site
 
 PROGRAM = "/usr/bin/sandbox-exec"
 _SYSTEM = (
@@ -12,6 +14,7 @@ _SYSTEM = (
     "/Library/Java /Applications/Xcode.app /private/var/db/timezone /private/var/db/dyld /private/var/select "
     "/private/etc/ssl /private/etc/hosts /private/etc/localtime"
 )
+_TMP = re.compile(r"(?<![\w./})-])/tmp(?![\w.-])")
 _BASE = """(version 1)
 (deny default)
 (allow process-fork process-exec)
@@ -22,6 +25,8 @@ _BASE = """(version 1)
                "kern.usrstack64" "kern.boottime" "vm.loadavg"))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
 (allow ipc-posix-sem)
+(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-outbound (remote ip "localhost:*"))
 (allow file-read-metadata)
 (allow file-read* (literal "/" "/dev/random" "/dev/urandom" "/dev/zero"))
 (allow file-read* file-write-data (literal "/dev/null") (subpath "/dev/fd"))
@@ -30,6 +35,14 @@ _BASE = """(version 1)
 
 class Seatbelt(Direct):
     name = "sandbox-exec"
+
+    def adapted(self, job: Job, temporary: Path) -> Job:
+        """The host's /tmp is shared and stays closed, so a command that names it gets its own folder."""
+
+        def moved(text: str) -> str:
+            return _TMP.sub(lambda _: str(temporary), text)
+
+        return replace(job, argv=[*map(moved, job.argv)], env={k: moved(v) for k, v in job.env.items()})
 
     def wrap(self, site: Site, private: Path) -> Sequence[str]:
         readable = [*map(Path, _SYSTEM.split()), *self._exposure.paths, *(x.source for x in site.loans)]

@@ -18,7 +18,7 @@ _PREFIX_KINDS = {
     "pkg/tool": ("pkg", "src", "VERSION", "go.env"),
     "bin/java": ("conf", "release"),
     "conda-meta": ("share", "ssl"),
-    "Cellar": ("Cellar", "opt", "share"),
+    "Cellar": ("Cellar", "opt", "share", "etc/openssl@3/openssl.cnf", "etc/openssl@1.1/openssl.cnf"),
     "share/git-core": ("share/git-core",),
     "pyvenv.cfg": ("share", ".gitignore", "CACHEDIR.TAG"),
     "bin/python3-config": ("share",),
@@ -143,6 +143,9 @@ class _Finder:
             # Every mount slows every command, so a prefix that holds nothing else is lent whole.
             for part in ("",) if _holds_only(prefix, wanted) else wanted:
                 self.lend(prefix / part)
+            if os.path.exists(prefix / "Cellar"):
+                # Homebrew's git dies if it may not read etc/gitconfig, which can hold credentials.
+                self.env["GIT_CONFIG_NOSYSTEM"] = "1"
             if base := _venv_base(prefix):
                 self.add_programs(base)
         if os.path.exists(folder / "rustup"):

@@ -17,6 +17,7 @@ from .pristine import Pristine, copy_pristine
 from .process import MIB, Backend, Limits, Loan, Site
 from .scratch import remove_tree
 from .tree import Tree, manifest, touched_in_overlay
+from .usage import is_overfull, kernel_limits
 
 
 class Workspace:
@@ -113,17 +114,13 @@ class Workspace:
     async def _layered(self, holder: Holder, site: Site, layers: Path, under: Pristine | None) -> Site:
         folders = [loan for loan in self._loans if loan.source.is_dir()]
         lowers = [loan.source for loan in folders] + ([under.root] if under else [])
-        await holder.mount(layers, lowers, self._limits)
+        await holder.mount(layers, lowers, kernel_limits(self._limits))
         merged = [layers / str(number) / "merged" for number in range(len(lowers))]
         loans = [Loan(path, loan.target, private=True) for path, loan in zip(merged, folders, strict=False)]
         loans += [loan for loan in self._loans if loan not in folders]
 
         def is_full() -> bool:
-            try:
-                room = os.statvfs(holder.seen_from_host(layers))
-            except OSError:
-                return False
-            return room.f_bavail == 0 or room.f_favail < 2 or site.is_full()
+            return is_overfull(holder.seen_from_host(layers), self._limits) or site.is_full()
 
         return Site(merged[-1] if under else site.root, site.path, loans, holder.enter, is_full)
 

@@ -100,15 +100,17 @@ async def test_a_hang_is_stopped(box):
     assert (await box.run("sleep", "100", timeout=0.3)).ending is Ending.TIMEOUT
 
 
+@linux
 async def test_file_size_is_limited(box):
-    assert not (await box.sh("head -c 8000000 /dev/zero > big")).passed
-    assert (box.root / "big").stat().st_size <= LIMITS.file
+    result = await box.sh("exec > big; head -c 8000000 /dev/zero; sleep 50")
+    assert (result.ending, "file" in result.reason) == (Ending.LIMIT, True)
 
 
 @linux
 async def test_memory_is_limited(box):
     assert (await box.python("bytearray(50_000_000)")).passed
-    assert b"MemoryError" in (await box.python("bytearray(400_000_000)")).stderr
+    assert (await box.python("import time; x = b'x' * 400_000_000; time.sleep(50)")).ending is Ending.LIMIT
+    assert (await box.python("raise MemoryError")).failed
 
 
 @linux
@@ -223,7 +225,7 @@ async def test_it_has_no_capability_and_a_system_call_filter(confined):
 @linux
 async def test_processes_are_limited(confined):
     result = await confined.sh("for i in $(seq 80); do sleep 20 & done; wait")
-    assert result.ending is Ending.LIMIT or b"fork" in result.stderr
+    assert result.ending is Ending.LIMIT
 
 
 @linux
@@ -236,5 +238,7 @@ async def test_memory_is_limited_over_all_processes(confined):
 
 @linux
 async def test_temporary_space_is_limited(confined):
-    result = await confined.sh("for i in $(seq 10); do head -c 3000000 /dev/zero > /tmp/$i || exit 9; done")
-    assert result.code == 9
+    result = await confined.sh(
+        "for i in $(seq 10); do head -c 3000000 /dev/zero > /tmp/$i || exit 9; done; sleep 50"
+    )
+    assert (result.ending, result.reason) == (Ending.LIMIT, "filled /tmp")

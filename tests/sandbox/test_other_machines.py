@@ -108,6 +108,8 @@ def test_no_path_is_part_of_the_macos_profile():
     assert (program, flag) == ("/usr/bin/sandbox-exec", "-p")
     assert "(deny default)" in profile
     assert "allow default" not in profile
-    assert "network" not in profile
+    network = [line for line in profile.splitlines() if "network" in line]
+    assert len(network) == 2
+    assert all(line.endswith(' ip "localhost:*"))') for line in network)
     assert parameters == ["-D", "READ_0=/usr", "-D", f"WRITE_0={hostile}"]
     assert profile.count("(") == profile.count(")")

@@ -72,13 +72,7 @@ def test_a_runner_is_found_in_a_script():
     assert not any(map(mentions_runner, ["node check.js --tests", "jester"]))
 
 
-@pytest.mark.parametrize(
-    ("runner", "ids"),
-    [("pytest", ["t/a.py::C::one", "t/a.py::two"]), ("node", ["t/a.py::top::one", "t/a.py::top::in::two"])],
-)
-def test_a_junit_report_is_read(runner, ids):
-    report = """<testsuites><testsuite name="top"><testcase file="t/a.py" classname="t.a.C" name="one"/>
-    <testsuite name="in"><testcase file="t/a.py" classname="t.a" name="two"><error/></testcase></testsuite>
-    </testsuite></testsuites>"""
-    found = next(one for one in RUNNERS if one.name == runner).read(report)
-    assert [(str(test), status) for test, status in found] == [(ids[0], "passed"), (ids[1], "failed")]
+@pytest.mark.parametrize("text", ["", '{"event": "end"}\n', '{"event": "begin"}\n{"event": "te'])
+def test_a_cut_report_is_refused(text):
+    with pytest.raises(ValueError, match=r"."):
+        next(one for one in RUNNERS if one.name == "pytest").read(text)
