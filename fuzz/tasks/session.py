@@ -109,6 +109,8 @@ class Session:
             # A run that may yet pass needs the answer of every gate.
             if not any(fails_the_run(finding, result.policy) for finding in result.defeats):
                 suspects |= {one.name for one in result.gates}
+            # A gate that gave no verdict on anything has rejected nothing, and its claims say so.
+            suspects -= {one.name for one in result.gates if set(one.outcomes) == {"inconclusive"}}
         for gate in campaign.lab.suite.gates:
             if gate.name in suspects and await rejects_everything(campaign.lab, gate):
                 self._result.rejects_everything.append(gate.name)
