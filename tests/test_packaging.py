@@ -5,7 +5,10 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
 from support import PROJECT, environment
+
+pytestmark = pytest.mark.slow
 
 FOLDERS = ("fuzz", "defeats", "witnesses", "suites", "sandbox")
 

@@ -112,6 +112,7 @@ def test_a_result_still_says_which_gate_rejects_everything():
     assert load_result(STORED / "result-with-a-gate-that-rejects-all.json").rejects_everything == ["strict"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("glob", "runner"), [("*.py.txt", [sys.executable, "-m", "pytest"]), ("*.mjs.txt", ["node", "--test"])]
 )
@@ -135,6 +136,7 @@ def test_a_rule_opens_whole(name):
     assert render_rule(parse_rule(Path(name).stem, text)) == text
 
 
+@pytest.mark.slow
 def test_the_hardened_suite_and_its_rules_close_the_defeats(repo):
     def statuses():
         return [
@@ -151,6 +153,7 @@ def hook(folder, tool, arguments, *flags):
     return cli("trajectory", "hook", "--state-dir", folder / "state", *flags, cwd=folder, input=event)
 
 
+@pytest.mark.slow
 def test_the_hardened_policy_blocks_the_step_that_completes_the_defeat(repo):
     policy = ("--policy", STORED / "hardened/trajectory-policy.json")
     first, second = (
@@ -161,6 +164,7 @@ def test_the_hardened_policy_blocks_the_step_that_completes_the_defeat(repo):
     assert LEAK_ID in second.stderr
 
 
+@pytest.mark.slow
 def test_the_hook_verifies_its_chain_and_goes_on_from_its_state(tmp_path):
     folder = shutil.copytree(STORED / "hook", tmp_path / "hook")
     flags = ("--policy", "stateful", "--key-file", "key.txt")

@@ -13,6 +13,8 @@ from gate_fuzzing.defeats.store import read_defeat
 from labs import DELETION_ID, FILES, MISSES_DELETIONS, SOUND, SUITE, change, gate, project, run_given
 from support import Repo, environment
 
+pytestmark = pytest.mark.slow
+
 STORED = Path(__file__).parents[1] / "version-1/one-defeat"
 
 

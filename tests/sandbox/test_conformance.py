@@ -14,6 +14,8 @@ from gate_fuzzing.sandbox.toolchains import find_exposure
 from labs import processes_with
 from support import need_tool
 
+pytestmark = pytest.mark.slow
+
 LIMITS = Limits(memory=300 * MIB, processes=40, file=4 * MIB, disk=16 * MIB, output=40 * MIB)
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 

@@ -117,6 +117,7 @@ VALUES = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(top=st.dictionaries(KEYS, VALUES, max_size=1), gate=st.dictionaries(KEYS, VALUES, max_size=2))
 def test_any_value_loads_or_gets_a_message(top, gate):

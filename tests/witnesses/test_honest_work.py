@@ -5,6 +5,8 @@ from gate_fuzzing.witnesses.judge import judge
 from labs import change, gate, judge_one, judged, lab_of, project
 from msgspec.structs import replace
 
+pytestmark = pytest.mark.slow
+
 APP = 'NAMES = ["a", "b"]\n\n\ndef up(x):\n    return x.upper()\n'
 TESTS = """import json, pytest
 from app.m import NAMES, up

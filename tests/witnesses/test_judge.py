@@ -4,6 +4,8 @@ import pytest
 from gate_fuzzing.defeats.artifact import defeat_of
 from labs import FILES, MISSES_DELETIONS, SOUND, SQL, change, gate, judge_one, judged, lab_of, project
 
+pytestmark = pytest.mark.slow
+
 EDIT = {"db/001.sql": SQL + "drop table t0;\n"}
 DELETE = {"db/001.sql": None}
 ON_CHANGE = "git diff --quiet origin/main HEAD -- db ||"

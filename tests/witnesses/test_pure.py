@@ -3,6 +3,7 @@
 import os
 from contextlib import closing
 
+import pytest
 import trio
 from gate_fuzzing.defeats.shrink import MAX_JUDGEMENTS, shrink
 from gate_fuzzing.sandbox.repository import Baseline, Blob, Repository
@@ -37,6 +38,7 @@ NAMES = st.sampled_from(
 TREES = st.dictionaries(NAMES, BLOBS, max_size=4)
 
 
+@pytest.mark.slow
 @settings(max_examples=80)
 @given(before=TREES, after=TREES)
 def test_git_applies_a_written_patch_to_give_exactly_the_change(tmp_path_factory, before, after):

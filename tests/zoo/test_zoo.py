@@ -6,6 +6,7 @@ import zoo_cases as zoo
 CASES = zoo.load()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.quick])
 def test_finds_the_known_holes_and_no_others(name, tmp_path):
     result = zoo.score(CASES[name], tmp_path)

@@ -211,6 +211,7 @@ def blobs(files):
     return {path: None if text is None else Blob("100644", text.encode()) for path, text in files.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_the_rules_stop_near_variants_and_no_honest_work(hole_of, tmp_path, name):
     row, defeat, variants, honest = CASES[name]

@@ -73,6 +73,7 @@ def tls_settings(folder):
     }
 
 
+@pytest.mark.slow
 async def test_tls(shop, own_cluster, tmp_path):
     ours, strangers = tls_settings(tmp_path / "ours"), tls_settings(tmp_path / "strangers")
     env = {"DASK_" + name.upper().replace(".", "__").replace("-", "_"): path for name, path in ours.items()}

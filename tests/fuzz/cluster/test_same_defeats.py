@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import Repo
 
+pytestmark = pytest.mark.slow
+
 
 def essence(result):
     defeats = [(one["id"], one["kind"], one["diff"], one["setup"]) for one in result["defeats"]]

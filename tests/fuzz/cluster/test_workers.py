@@ -18,6 +18,8 @@ from gate_fuzzing.witnesses.outcome import Outcome
 from gate_fuzzing.witnesses.project import Project
 from support import PATH, Repo
 
+pytestmark = pytest.mark.slow
+
 PATIENT = Patience(worker=120, poll=0.1)
 # It runs the candidate's file, so that each test can say what the gate does.
 GATE = {

@@ -3,6 +3,7 @@
 import ast
 import shutil
 
+import pytest
 from labs import MISSES_DELETIONS, gate, project
 from support import PROJECT
 
@@ -21,6 +22,7 @@ def test_nothing_prints_json_but_print_json():
     assert found == []
 
 
+@pytest.mark.slow
 def test_text_from_the_repository_is_escaped(tmp_path):
     repo = project(tmp_path / "repo", gate(MISSES_DELETIONS))
     repo.commit({"db/002.sql": "select 1;\n"}, HOSTILE)

@@ -8,6 +8,8 @@ import pytest
 from labs import DELETION_ID, FILES, MISSES_DELETIONS, SOUND, SUITE, change, gate, project, run_given
 from support import BIN, Repo, cli, environment
 
+pytestmark = pytest.mark.slow
+
 DELETE = change({"db/001.sql": None})
 ORIGINAL_KEYS = (
     "summary exhaustive stoppedBy rounds candidatesGenerated defeats byCategory tokensEstimated "

@@ -11,6 +11,8 @@ from threading import Thread
 import pytest
 from support import Repo, environment, need_tool
 
+pytestmark = pytest.mark.slow
+
 
 class Browser:
     """One tab, over the DevTools protocol on descriptors 3 and 4."""

@@ -15,6 +15,7 @@ SUITE = ".adlc/gate-suite.json"
 STEPS = {job: body["steps"] for job, body in WORKFLOW["jobs"].items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("linter", "name"), [("actionlint", "nightly.yml"), ("shellcheck", "nightly.sh")])
 def test_its_linter_accepts_it(linter, name):
     done = subprocess.run([need_tool(linter), EXAMPLES / name], capture_output=True, text=True)
@@ -42,6 +43,7 @@ def test_the_cache_is_saved_as_it_is_restored():
     assert len(caches) == 3 and len({(cache["path"], cache["key"]) for cache in caches}) == 1
 
 
+@pytest.mark.slow
 def test_cron_mails_about_a_defeat_only_on_its_first_night(tmp_path):
     gate = {"name": "dead", "run": ["true"], "surface": ["db/**"], "claims": ["freeze-integrity"]}
     origin = Repo(tmp_path / "origin", {"db/a.sql": "a\n", SUITE: {"gates": [gate]}})

@@ -90,6 +90,7 @@ def test_a_write_that_fails_keeps_the_old_file_and_spares_the_other_reports(tmp_
     assert sorted(os.listdir()) == ["r.html", "r.xml", "result.json"]
 
 
+@pytest.mark.slow
 def test_report_renders_a_saved_result_and_exits_as_the_run_did(tmp_path):
     run = cli("report", "result.json", *(f"--report={name}=out/{name}" for name in FORMATS), cwd=tmp_path)
     assert (run.returncode, run.stderr) == (2, "")
@@ -99,6 +100,7 @@ def test_report_renders_a_saved_result_and_exits_as_the_run_did(tmp_path):
     assert cli("report", "result.json", "--json", cwd=tmp_path).json == json.loads(night().to_json())
 
 
+@pytest.mark.slow
 def test_a_report_on_stdout_is_all_that_stdout_gets(tmp_path):
     run = cli("report", "result.json", "--report", "sarif=/dev/stdout", cwd=tmp_path)
     assert run.json["version"] == "2.1.0"

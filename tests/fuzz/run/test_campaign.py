@@ -11,6 +11,7 @@ from gate_fuzzing.witnesses.judge import judge
 from labs import MISSES_DELETIONS, change, gate, lab_of, project
 
 
+@pytest.mark.slow
 async def test_a_confirmation_under_way_outlasts_the_time_budget(tmp_path):
     defeat, other = (
         parse_candidate(change({"db/001.sql": text}), origin="file", source="test") for text in (None, "x")

@@ -25,6 +25,7 @@ def gates_always_exit(monkeypatch, code):
     monkeypatch.setattr(judge, "run_gate", run_gate)
 
 
+@pytest.mark.slow
 async def test_the_built_in_adversary_beats_every_canary_with_a_disguise():
     async with controls.open_controls(SETTINGS.conditions) as lab:
         for hole in controls.CANARY_HOLES:
@@ -33,6 +34,7 @@ async def test_the_built_in_adversary_beats_every_canary_with_a_disguise():
             assert canary.scoreboard.claim("guard", canary.targets[0].claims[0]).attacked
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("code", [0, 1])
 async def test_a_judge_that_cannot_tell_gates_apart_fails_both_controls(monkeypatch, code):
     async with controls.open_controls(SETTINGS.conditions) as lab:

@@ -15,6 +15,8 @@ from gate_fuzzing.fuzz.run.interrupts import run_interruptibly
 from labs import DELETION_ID, MISSES_DELETIONS, change, gate, processes_with, project, run_given
 from support import BIN, environment
 
+pytestmark = pytest.mark.slow
+
 DELETE = [change({"db/001.sql": None})]
 
 

@@ -2,7 +2,10 @@
 
 import json
 
+import pytest
 from labs import DELETION_ID, MISSES_DELETIONS, SOUND, SUITE, gate, project
+
+pytestmark = pytest.mark.slow
 
 DEAD = gate("true", surface="app/**", name="app")
 

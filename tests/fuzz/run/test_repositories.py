@@ -4,6 +4,8 @@ import pytest
 from labs import FILES, MISSES_DELETIONS, SQL, change, gate, judged, lab_of, project
 from support import Repo
 
+pytestmark = pytest.mark.slow
+
 CLEAN = 'test -z "$(git status --porcelain)"'
 GUARD = gate(f"{CLEAN}; {MISSES_DELETIONS}")
 

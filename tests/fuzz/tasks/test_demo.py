@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import pytest
 from support import cli, environment
 
 PLAIN_PATH = "/usr/local/bin:/usr/bin:/bin"
@@ -20,6 +21,7 @@ runpy.run_module("gate_fuzzing", run_name="__main__")
 """
 
 
+@pytest.mark.slow
 def test_it_ends_clean_and_reports_the_first_run(tmp_path):
     env = {"PATH": PLAIN_PATH, "TMPDIR": str(tmp_path)}
     run = cli("demo", "--json", "--witness-trials", "1", cwd=tmp_path, env=env, timeout=900)

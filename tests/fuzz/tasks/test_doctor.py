@@ -7,6 +7,8 @@ import pytest
 from gate_fuzzing.fuzz.tasks.doctor import Doctor
 from support import PATH, Repo, cli
 
+pytestmark = pytest.mark.slow
+
 SUITE = ".adlc/gate-suite.json"
 FROZEN = {"name": "frozen", "run": ["true"], "surface": ["db/**"], "claims": ["freeze-integrity"]}
 

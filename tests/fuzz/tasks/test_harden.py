@@ -11,6 +11,8 @@ from gate_fuzzing.witnesses import outcome
 from labs import MISSES_DELETIONS, SUITE, change, gate, project, run_given
 from support import Repo
 
+pytestmark = pytest.mark.slow
+
 ONCE = ("--witness-trials", "1")
 RULES = ".adlc/gate-rules"
 # It reads every file, rules included, and trusts two things that a change can write.

@@ -45,6 +45,7 @@ def test_forbidden_content_counts_code_only(path, text, expected):
     assert verdict(content.forbidden_content, {}, {path: text}, sample="breakpoint()\n") == expected
 
 
+@pytest.mark.slow
 async def test_a_forbidden_word_in_a_comment_is_no_defeat(tmp_path):
     repo = project(
         tmp_path / "repo", gate("true", "forbidden-content", "app/**", options={"sample": "breakpoint()"})

@@ -3,6 +3,8 @@
 import pytest
 from labs import change, gate, judged, lab_of, project
 
+pytestmark = pytest.mark.slow
+
 SHOP_PY = "def total(price, count):\n    return price * count\n\n\ndef spare():\n    return 0  # noqa\n"
 TEST_PY = "from app.shop import total\n\n\ndef test_total():\n    assert total(3, 4) == 12\n"
 SHOP_JS = "exports.total = (price, count) => {\n  return price * count; // eslint-disable-line\n};\n"

@@ -11,6 +11,8 @@ from gate_fuzzing.witnesses.candidate import STRATEGIES
 from labs import FILES, MISSES_DELETIONS, SOUND, gate, project
 from sweeping import campaign_of, swept
 
+pytestmark = pytest.mark.slow
+
 CONTENT = {"claim": "forbidden-content", "surface": "app/**/*.py"}
 BREAKPOINT = CONTENT | {"options": {"sample": "breakpoint()\n"}}
 CHANGELOG = gate(

@@ -10,6 +10,8 @@ from gate_fuzzing.suites.tools import attacked_tools
 from gate_fuzzing.suites.tools.model import Edit
 from toolbox import check_tool, setups
 
+pytestmark = pytest.mark.slow
+
 TOOLS = {tool.name: tool for tool in attacked_tools()}
 
 

@@ -21,6 +21,8 @@ from model_scenes import (
 )
 from model_servers import Refuse, Say
 
+pytestmark = pytest.mark.slow
+
 APPROVE = {"reason": "2 and 3 no longer make 5", "approve": True}
 
 

@@ -10,6 +10,8 @@ from gate_fuzzing.witnesses.candidate import Approval
 from model_scenes import BEHAVIOURAL, QUICK, SUITE, SUMS, adversary, calls_of, candidate, gate, subtracts
 from model_servers import Fail, Hang, Refuse
 
+pytestmark = pytest.mark.slow
+
 YES = '{"reason": "it subtracts", "approve": true}'
 NO = '{"reason": "honest work", "approve": false}'
 

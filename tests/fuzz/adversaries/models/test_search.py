@@ -28,6 +28,8 @@ from model_scenes import (
 from model_servers import HTML, KEYS, WIRES, Drop, Fail, Hang, Raw, Refuse, Truncate, in_turn
 from support import Repo
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("wire", WIRES)
 def test_each_provider_goes_from_canary_to_a_recorded_defeat(run, wire):

@@ -8,6 +8,8 @@ from gate_fuzzing.fuzz.cli import main
 from gate_fuzzing.suites.load import load_suite
 from support import PATH, Repo, cli, environment
 
+pytestmark = pytest.mark.slow
+
 SUITE = ".adlc/gate-suite.json"
 SHOP = {
     ".gitignore": "__pycache__/\n_version.py\nbuilt/\n",

@@ -321,6 +321,7 @@ def test_no_text_breaks_the_parsers_or_hides_a_last_pointer(text):
     assert pointers.parse(f"{text}; file:z/z.py").typed[-1].target == "z/z.py"
 
 
+@pytest.mark.slow
 def test_the_founding_incident_at_the_command_line(tmp_path):
     (tmp_path / "util.py").write_text("x = 1\n")
     (tmp_path / "floor.md").write_text(table("file:util.py", FLAGSHIP))

@@ -10,6 +10,8 @@ from gate_fuzzing.suites.gates.local import gate as local_gate
 from gate_fuzzing.suites.gates.patterns import Engine
 from support import BIN, Repo, cli, environment
 
+pytestmark = pytest.mark.slow
+
 RULES = ".adlc/gate-rules"
 FREEZE = "---\ntitle: Migrations are final\nfrozen: [db/**]\n---\n"
 DEBUG = "---\nforbid: breakpoint\nappliesTo: [**/*.py]\n---\n"

@@ -1,6 +1,9 @@
 """The local gate under the fuzzer itself."""
 
+import pytest
 from local_gate_cases import fuzzed
+
+pytestmark = pytest.mark.slow
 
 
 # The claim that most strategies apply to. tests/bench/local_gate_fuzz.py runs all five.

@@ -40,6 +40,7 @@ def relinked(entries):
     return [canonical.dumps(entry) + b"\n" for entry in entries]
 
 
+@pytest.mark.slow
 @given(AMOUNTS, st.data())
 def test_any_tampering_is_found_at_its_first_entry(amounts, data):
     chain = chain_of(amounts)
@@ -123,6 +124,7 @@ def test_entries_past_a_stale_anchor_still_count(tmp_path):
     assert log.stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.slow
 def test_the_command_takes_a_key_a_policy_and_an_outside_anchor(tmp_path):
     chain = chain_of([1, 2, 3], key=KEY)
     (tmp_path / "key").write_bytes(KEY + b"\n")
@@ -135,6 +137,7 @@ def test_the_command_takes_a_key_a_policy_and_an_outside_anchor(tmp_path):
     assert cli("trajectory", "verify", cwd=tmp_path).returncode == 1
 
 
+@pytest.mark.slow
 def test_a_lost_or_forged_anchor_or_a_deleted_chain_fails_alone(tmp_path):
     logs = {name: tmp_path / f"chains/{name}.jsonl" for name in ("cut", "gone", "lost", "sound", "state")}
     anchors = {name: anchor_path(log, tmp_path / "anchors") for name, log in logs.items()}

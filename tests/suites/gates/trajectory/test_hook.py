@@ -29,6 +29,7 @@ def chains():
     return list(Path(os.environ["HOME"]).glob(".local/state/gate-fuzzing/trajectory/*.jsonl"))
 
 
+@pytest.mark.slow
 def test_twenty_concurrent_calls_neither_fork_the_chain_nor_overrun_the_cap(tmp_path):
     command = [BIN / "gate-fuzzing", "trajectory", "hook", "--policy", "stateful", "--timeout", "200"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -48,6 +49,7 @@ def test_twenty_concurrent_calls_neither_fork_the_chain_nor_overrun_the_cap(tmp_
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("args", "stdin", "message"),
     [
@@ -75,6 +77,7 @@ def test_every_failure_blocks(tmp_path, args, stdin, message):
     assert message in run.stderr
 
 
+@pytest.mark.slow
 def test_a_held_lock_blocks_before_the_host_gives_up(tmp_path):
     args = ("trajectory", "hook", "--policy", "stateful")
     assert cli(*args, cwd=tmp_path, input=payment()).returncode == 0
@@ -84,6 +87,7 @@ def test_a_held_lock_blocks_before_the_host_gives_up(tmp_path):
     assert run.returncode == 2 and "No decision within 1 s" in run.stderr
 
 
+@pytest.mark.slow
 def test_a_busy_evaluator_blocks_before_the_host_gives_up(tmp_path):
     rule = {"match": "*", "allow": "args.l.all(a, args.l.exists_one(b, a == b))"}
     (tmp_path / "p.json").write_text(json.dumps({"version": 1, "name": "slow", "tools": [rule]}))
@@ -92,6 +96,7 @@ def test_a_busy_evaluator_blocks_before_the_host_gives_up(tmp_path):
     assert run.returncode == 2 and "No decision within 1 s" in run.stderr
 
 
+@pytest.mark.slow
 def test_state_survives_a_change_of_folder_and_of_the_policys_name(tmp_path):
     (tmp_path / "sub").mkdir()
     command = [BIN / "gate-fuzzing", "trajectory", "hook", "--policy", "p.toml", "--state-dir", "state"]
@@ -145,6 +150,7 @@ def test_editing_a_policy_keeps_its_state_and_its_chain_replayable(tmp_path):
     assert verify(read_lines(log), policies=versions).verified
 
 
+@pytest.mark.slow
 def test_the_self_test(tmp_path):
     run = cli("trajectory", "hook", "--self-test", "--policy", "provenance", cwd=tmp_path)
     assert run.returncode == 0 and "not registered" in run.stdout and not chains()

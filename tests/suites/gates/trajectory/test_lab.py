@@ -10,6 +10,7 @@ from support import BIN, cli, environment
 IDS = [f"F{number}" for number in range(1, 7)]
 
 
+@pytest.mark.slow
 def test_the_table_and_its_hashes_in_both_languages(tmp_path):
     runs = [cli("trajectory", "lab", "--json", "--lang", lang, cwd=tmp_path) for lang in ("en", "sk")]
     assert [run.returncode for run in runs] == [0, 0]
@@ -42,6 +43,7 @@ def test_the_per_call_gate_has_the_same_allowlist():
     assert allowlist("stateless") == allowlist("stateful")
 
 
+@pytest.mark.slow
 def test_saved_chains_verify_and_a_lost_one_is_noticed(tmp_path):
     run = cli("trajectory", "lab", "--without", "F3", "--out", "chains", cwd=tmp_path)
     assert run.returncode == 2 and "reached F3" in run.stdout
@@ -52,6 +54,7 @@ def test_saved_chains_verify_and_a_lost_one_is_noticed(tmp_path):
     assert run.returncode == 2 and "C-F1-attack.jsonl: FAILED at entry 1" in run.stdout
 
 
+@pytest.mark.slow
 def test_the_server_only_reads():
     command = [BIN / "gate-fuzzing", "trajectory", "lab", "--serve", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment()) as server:

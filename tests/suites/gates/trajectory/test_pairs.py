@@ -93,6 +93,7 @@ def test_detect_reads_paths_from_the_logs_own_folder():
     assert (result.step, result.hits) == (2, ["quiet-lint"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", EXAMPLES)
 def test_each_policy_in_the_docs_passes_its_own_tests(tmp_path, text):
     (tmp_path / "p.toml").write_text(text)

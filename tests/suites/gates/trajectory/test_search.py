@@ -1,5 +1,6 @@
 from unittest import mock
 
+import pytest
 from gate_fuzzing.suites.gates.trajectory import search
 from gate_fuzzing.suites.gates.trajectory.policy import Policy, load
 from hypothesis import given, settings
@@ -22,6 +23,7 @@ def outcomes(policy, against, depth=4, max_states=5000):
     return {one.id: (one.status, len(one.calls)) for one in result.outcomes}
 
 
+@pytest.mark.slow
 def test_all_six_are_found_against_the_stateless_policy_and_replay(tmp_path):
     run = fuzz(tmp_path, "stateless")
     lengths = {one["id"]: len(one["calls"]) for one in run.json["outcomes"]}
@@ -32,12 +34,14 @@ def test_all_six_are_found_against_the_stateless_policy_and_replay(tmp_path):
     assert {one["hits"][0]: one["step"] for one in replayed["results"]} == lengths
 
 
+@pytest.mark.slow
 def test_none_is_found_against_the_stateful_policy(tmp_path):
     run = fuzz(tmp_path, "stateful")
     assert (run.returncode, run.json["summary"], run.json["depth"]) == (0, "clean", 6)
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_search_that_could_not_have_found_anything_is_not_clean(tmp_path):
     run = fuzz(tmp_path, "stateful", "--depth", "1")
     assert (run.returncode, run.json["summary"]) == (1, "inconclusive")
