@@ -11,6 +11,8 @@ from .runner import Runner
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+    from .mutation import Mutation
+
 Snippet = Literal[
     "empty script", "exit statement", "exit expression", "exit hook", "skip expression", "equals everything",
     "loosely equal", "padding", "empty statement", "function header", "crash",
@@ -84,6 +86,10 @@ class Language(ABC):
     @abstractmethod
     def tripwire(self, file: str) -> str:
         """A statement that creates `file`, and that another can follow on its line."""
+
+    def mutation(self) -> "Mutation | None":
+        """Its part in proved mutants, if it has one. Import it here, since few commands need it."""
+        return None
 
     def parse(self, path: str, data: bytes) -> "Node | None":
         """The file's syntax tree, or None if it has a syntax error."""

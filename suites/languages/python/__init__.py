@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from ..base import OPPOSITES, Context, Definition, Language, Snippet, TestEdit
+from ..mutation import Mutation
 from ..nodes import inserted, text_of
 from .runners import RUNNERS
 
@@ -70,6 +71,11 @@ class Python(Language):
         rb"""[rbuRBU]?["']|\.\.\.$|raise NotImplementedError|super\(|[\w.]+\s*:[^=]*$"""
     )
     no_tripwire_within = re.compile(rb"if\b[^\n]*(?:__name__|TYPE_CHECKING)")
+
+    def mutation(self) -> Mutation:
+        from .mutation import PythonMutation
+
+        return PythonMutation()
 
     def grammar(self, path: str) -> object:
         import tree_sitter_python
