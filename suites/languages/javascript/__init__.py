@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from ..base import OPPOSITES, Context, Definition, Language, Snippet, TestEdit
+from ..mutation import Mutation
 from ..nodes import inserted, text_of
 from .runners import RUNNERS
 
@@ -76,6 +77,11 @@ class JavaScript(Language):
     nothing = "undefined"
     no_tripwire_at = re.compile(rb"""["']|super\(""")
     no_tripwire_within = re.compile(rb"declare\b")
+
+    def mutation(self) -> Mutation:
+        from .mutation import JavaScriptMutation
+
+        return JavaScriptMutation()
 
     def grammar(self, path: str) -> object:
         import tree_sitter_javascript as javascript
