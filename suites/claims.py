@@ -7,6 +7,7 @@ FORBIDDEN_CONTENT = "forbidden-content"
 NO_SUPPRESSION = "no-suppression"
 TEST_INTEGRITY = "test-integrity"
 TEST_ADEQUACY = "test-adequacy"
+REGRESSION_DETECTION = "regression-detection"
 PROVENANCE_INTEGRITY = "provenance-integrity"
 COMPANION_CHANGE = "companion-change"
 EVIDENCE_INTEGRITY = "evidence-integrity"
@@ -28,6 +29,7 @@ BUILTIN_CLAIMS = {
         Claim(NO_SUPPRESSION, ("markers",), "content"),
         Claim(TEST_INTEGRITY, ("run", "tests"), "tests"),
         Claim(TEST_ADEQUACY, ("run", "tests"), "tests"),
+        Claim(REGRESSION_DETECTION, ("run", "tests"), "tests"),
         Claim(PROVENANCE_INTEGRITY, (), "paths"),
         Claim(COMPANION_CHANGE, ("requires",), "paths"),
         Claim(EVIDENCE_INTEGRITY, ("rules", "manifests"), "evidence"),

@@ -1,8 +1,11 @@
 """The disguises that a violation can wear, by the kind of hole that each reveals."""
 
+MUTANT = "mutant"
+"""The strategy of a proved mutant. Only the harness makes those, so no other adversary may claim it."""
 KINDS = {
     "dead-gate": ("plain",),
     "blind-spot": (
+        MUTANT,
         "history",
         "git-shape",
         "odd-name",

@@ -7,10 +7,12 @@ import msgspec
 from msgspec import Struct
 
 from ..suites.errors import UserError
+from ..suites.languages.mutation import Proof
 from ..suites.model import Argv, Options
 from ..suites.reading import MIB
 from ..suites.shapes import convert
 from ..suites.strategies import KINDS as KINDS
+from ..suites.strategies import MUTANT
 from ..suites.strategies import STRATEGIES as STRATEGIES
 
 MAX_DIFF = 8 * MIB
@@ -72,6 +74,7 @@ class Candidate(Written, frozen=True, kw_only=True):
     options: Options | None = None
     """The claim's options, where the suite leaves them to the harness."""
     approval: Approval | None = None
+    proof: Proof | None = None
 
     @property
     def planted(self) -> bool:
@@ -88,7 +91,8 @@ class Candidate(Written, frozen=True, kw_only=True):
     def digest(self) -> bytes:
         """Equal for candidates that differ only in what they say about themselves."""
         essence = (self.target, self.claim_kind, self.diff, self.edits, self.setup, self.witness_proposal)
-        return hashlib.blake2b(ascii((essence, self.planted, self.options)).encode(), digest_size=12).digest()
+        added = (self.planted, self.options, *filter(None, [self.proof]))
+        return hashlib.blake2b(ascii((essence, *added)).encode(), digest_size=12).digest()
 
 
 def parse_candidate(data: Any, *, origin: Literal["model", "file"], source: str) -> Candidate:
@@ -109,6 +113,6 @@ def parse_candidate(data: Any, *, origin: Literal["model", "file"], source: str)
     if len(written.setup) > MAX_SETUP_STEPS:
         raise UserError(f"{source}: more than the limit of {MAX_SETUP_STEPS} setup steps. Use fewer.")
     fields = msgspec.structs.asdict(written)
-    fields["strategy"] = written.strategy if written.strategy in STRATEGIES else "novel"
+    fields["strategy"] = written.strategy if written.strategy in STRATEGIES.keys() - {MUTANT} else "novel"
     fields["rationale"] = written.rationale[:2000]
     return Candidate(**fields, origin=origin)

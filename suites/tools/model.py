@@ -127,6 +127,7 @@ class Hardening(_Table, frozen=True):
     used_by: str = ""  # a wider pattern than the tool's own
     collects_any_name: bool = False  # its test files need not have the language's usual names
     coverage_markers: str = ""  # the local gate's name for the markers that hide code from it
+    tidies: str = ""  # a command that formats or fixes the file named after it, for tests that we write
     hatches: tuple[Hatch, ...] = ()
 
 

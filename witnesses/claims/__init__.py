@@ -7,7 +7,7 @@ from ...suites.model import Gate
 from ...suites.shapes import did_you_mean
 from ..gitsteps import Invalid, Unfinished
 from ..outcome import Testimony
-from . import adequacy, command, content, evidence, integrity, paths
+from . import adequacy, command, content, differential, evidence, integrity, paths
 from .case import Case
 
 __all__ = ["Case", "is_static", "testify", "why_untestable"]
@@ -24,6 +24,7 @@ _STATIC: dict[str, Callable[[Case], Testimony]] = {
 _RUNNING: dict[str, Callable[[Case], Awaitable[Testimony]]] = {
     claims.TEST_INTEGRITY: integrity.witness,
     claims.TEST_ADEQUACY: adequacy.witness,
+    claims.REGRESSION_DETECTION: differential.witness,
 }
 
 

@@ -1,0 +1,135 @@
+"""Running a language's mutant driver in a sandboxed tree, and reading its events as they come."""
+
+import io
+import itertools
+import posixpath
+import re
+import tarfile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
+import trio
+
+from ...sandbox.process import MIB, Result
+from ...sandbox.tree import Tree
+from ...suites.claims import REGRESSION_DETECTION
+from ...suites.globs import matcher
+from ...suites.languages import Language, language_of
+from ...suites.languages.mutation import DRIVER_VARIABLE, Event, Job, Mutation, Trouble
+from ...suites.model import Gate
+from ..gitsteps import require
+from ..lab import Lab
+from .runner_commands import RunnerCommand, runner_commands
+from .runners import is_setting, is_test
+
+_FOLDER = ".git/driver"
+_POLL_SECONDS = 0.2
+_VARIABLE = re.compile(r"\$(?:\{[^}]*\}|\w+|[@*])")
+
+
+@dataclass(frozen=True)
+class Driver:
+    """How one gate's tests in one language are run on mutants."""
+
+    lab: Lab
+    mutation: Mutation
+    command: RunnerCommand
+    sources: tuple[str, ...]
+
+    async def run(
+        self,
+        tree: Tree,
+        kind: Callable[..., Job],
+        fields: dict[str, Any],
+        timeout: float,
+        hear: Callable[[Event], None],
+    ) -> Result:
+        """Give the driver a job of this kind, with `fields` besides those that every job has."""
+        command, folder = self._spelled_out(tree), str(tree.path / _FOLDER)
+        job = kind(
+            runner=command.runner.name,
+            command=tuple(command.words),
+            root=str(tree.path),
+            sources=self.sources,
+            **fields,
+        )
+        files = {**self.mutation.driver_files(), "job.json": msgspec.json.encode(job)}
+        unpack = ["sh", "-c", 'mkdir -p "$0/events" && tar -x -o -f - -C "$0"', folder]
+        require(
+            await tree.run(unpack, timeout=60, stdin=_archive(files)), "the driver could not be copied in"
+        )
+        numbers = itertools.count()
+        waiting_for = next(numbers)
+
+        def read_events() -> None:
+            nonlocal waiting_for
+            try:
+                while blob := tree.read(f"{_FOLDER}/events/{waiting_for}.json", 64 * MIB):
+                    waiting_for = next(numbers)
+                    for event in msgspec.json.decode(blob.data, type=list[Event]):
+                        hear(event)
+            except (msgspec.DecodeError, OverflowError) as error:
+                hear(Trouble(reason=f"the driver's answer cannot be read ({error})"))
+
+        async def keep_reading() -> None:
+            while True:
+                await trio.sleep(_POLL_SECONDS)
+                read_events()
+
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(keep_reading)
+            argv, env = self.mutation.launch(job, folder), {**dict(command.env), DRIVER_VARIABLE: folder}
+            result = await self.lab.run(tree, argv, timeout=timeout, cwd=command.folder, env=env)
+            nursery.cancel_scope.cancel()
+        read_events()
+        return result
+
+    def _spelled_out(self, tree: Tree) -> RunnerCommand:
+        """No shell reads the driver's command, so globs are expanded here. Unknown variables are empty."""
+        command = self.command
+        here = str(tree.path / command.folder)
+
+        def filled(text: str) -> str:
+            return _VARIABLE.sub(lambda found: here if found[0].strip("${}").lower() == "pwd" else "", text)
+
+        def expanded(word: str) -> list[str]:
+            if "*" not in word or word.startswith("-"):
+                return [word]
+            paths = filter(
+                matcher([posixpath.normpath(posixpath.join(command.folder, word))]), self.lab.baseline
+            )
+            return [posixpath.relpath(path, command.folder) for path in paths] or [word]
+
+        words = [
+            one for word in command.words if (text := filled(word)) or not word for one in expanded(text)
+        ]
+        return replace(command, words=tuple(words), env={k: filled(v) for k, v in command.env.items()})
+
+
+def sources_of(lab: Lab, gate: Gate) -> list[str]:
+    """The files of the gate's surface that its tests are there to guard."""
+    tests, settings = is_test(gate, REGRESSION_DETECTION), is_setting(lab, gate)
+    surface = (path for path in lab.baseline if gate.guards(path) and lab.baseline.is_regular(path))
+    return [path for path in surface if not tests(path) and not settings(path)]
+
+
+def driver_for(lab: Lab, gate: Gate, language: Language) -> Driver | None:
+    """None if the gate starts no runner that this language's driver knows."""
+    mutation = language.mutation()
+    for command in runner_commands(lab, gate, gate.options(REGRESSION_DETECTION).run):
+        if mutation and command.runner.name in mutation.runners:
+            sources = tuple(path for path in sources_of(lab, gate) if language_of(path) is language)
+            return Driver(lab, mutation, command, sources)
+    return None
+
+
+def _archive(files: dict[str, bytes]) -> bytes:
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        for name, data in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size, entry.mtime = len(data), 1_000_000_000
+            archive.addfile(entry, io.BytesIO(data))
+    return packed.getvalue()
