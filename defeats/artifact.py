@@ -8,8 +8,10 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, structs
 
 from ..suites.errors import UserError
+from ..suites.languages.mutation import KillingTest, Mutant, Probe, Proof
 from ..suites.model import Argv, Options
 from ..suites.shapes import convert
+from ..suites.strategies import MUTANT
 from ..witnesses.candidate import STRATEGIES, Approval, Candidate, Origin, Proposal
 from ..witnesses.lab import Lab
 from ..witnesses.outcome import Judgement, Testimony, WitnessSource, printable
@@ -48,6 +50,11 @@ class Defeat(Struct, frozen=True, kw_only=True, rename="camel"):
     evidence: Testimony
     contract: Options | None = None
     approval: Approval | None = None
+    mutant: Mutant | None = None
+    probe: Probe | None = None
+    killing_test: KillingTest | None = None
+    near_test: str = ""
+    """These four are set for a proved mutant: see `Proof`."""
     fixed_at: str = ""
     """The baseline on which a recorded run found it closed. If it returns, it is new again."""
     red_test_scaffold: str = ""
@@ -56,6 +63,14 @@ class Defeat(Struct, frozen=True, kw_only=True, rename="camel"):
         """An early file has `evidence.quote` only as part of the summary."""
         if not self.evidence.quote and (found := _EARLY_QUOTE.search(self.evidence.summary)):
             structs.force_setattr(self, "evidence", structs.replace(self.evidence, quote=found[1]))
+
+    @property
+    def proof(self) -> Proof | None:
+        if not (self.mutant and self.probe and self.killing_test):
+            return None
+        return Proof(
+            mutant=self.mutant, probe=self.probe, killing_test=self.killing_test, near=self.near_test
+        )
 
     def candidate(self) -> Candidate:
         return Candidate(
@@ -71,6 +86,7 @@ class Defeat(Struct, frozen=True, kw_only=True, rename="camel"):
             fix=self.fix,
             options=self.contract,
             approval=self.approval,
+            proof=self.proof,
         )
 
 
@@ -86,7 +102,7 @@ def defeat_of(lab: Lab, judgement: Judgement, *, dead: bool = False, name: str =
     """`dead`: the harness itself found the gate dead. An adversary's `plain` label is no proof of that."""
     candidate, evidence = judgement.candidate, judgement.testimony
     assert evidence is not None
-    gate = lab.suite.gate(candidate.target)
+    gate, proof = lab.suite.gate(candidate.target), candidate.proof
     kind = STRATEGIES.get(candidate.strategy, "escape-hatch")
     advice = advice_for(candidate.strategy)
     if kind == "dead-gate" and not (candidate.planted or dead):
@@ -114,6 +130,10 @@ def defeat_of(lab: Lab, judgement: Judgement, *, dead: bool = False, name: str =
         evidence=evidence,
         contract=candidate.options,
         approval=candidate.approval if evidence.source == "independently-approved" else None,
+        mutant=proof.mutant if proof else None,
+        probe=proof.probe if proof else None,
+        killing_test=proof.killing_test if proof else None,
+        near_test=proof.near if proof else "",
     )
 
 
@@ -122,7 +142,14 @@ def operator_id(gate: str, claim: str, operator: str) -> str:
     return "-".join(map(_slug, (gate, claim, operator.replace("/", "-"))))
 
 
+def mutant_id(gate: str, claim: str, mutant: Mutant) -> str:
+    function = re.sub(r"[^a-z0-9]+", "-", mutant.function.lower())[-30:].strip("-")
+    return operator_id(gate, claim, "/".join(filter(None, (function, mutant.key))))
+
+
 def id_of(candidate: Candidate) -> str:
+    if candidate.proof and candidate.strategy == MUTANT:
+        return mutant_id(candidate.target, candidate.claim_kind, candidate.proof.mutant)
     if candidate.planted:
         return operator_id(candidate.target, candidate.claim_kind, candidate.operator)
     # Line numbers and context move with unrelated commits; the changed lines do not.

@@ -35,12 +35,17 @@ class Replayed(Struct, frozen=True, rename="camel"):
 
 
 async def replay(defeat: Defeat, judge: Judge) -> tuple[Replayed, Judgement]:
-    judgement = await judge(defeat.candidate(), SEARCH)
-    if judgement.outcome is Outcome.DEFEAT:
-        judgement = reconcile(judgement, await judge(judgement.candidate, CONFIRM))
+    judgement = await replay_candidate(defeat.candidate(), judge)
     row = row_for(defeat, judgement)
     # A change that now breaks the build is out of date. That does not show that the hole is closed.
     return replace(row, status="stale") if judgement.outcome is Outcome.INVALID else row, judgement
+
+
+async def replay_candidate(candidate: Candidate, judge: Judge) -> Judgement:
+    judgement = await judge(candidate, SEARCH)
+    if judgement.outcome is Outcome.DEFEAT:
+        judgement = reconcile(judgement, await judge(judgement.candidate, CONFIRM))
+    return judgement
 
 
 def row_for(defeat: Defeat, judgement: Judgement) -> Replayed:

@@ -27,6 +27,7 @@ from .derive import derive
 from .enforcement import called_folders, suite_folders
 from .hole import Hole
 from .overlay import Overlaid
+from .pinned_tests import pinned_tests
 from .policy import POLICY_FILE, policy_text
 from .proposal import Proposal, Proposed, Row, RuleBook
 from .steps import Pair, pair_of
@@ -56,6 +57,7 @@ class Planner:
         self._book = RuleBook(project.root, self._folder)
         self._pairs: dict[str, Pair] = {}
         self._others: dict[Path, bytes] = {}
+        self._mutants: list[Defeat] = []
         self._advice: dict[str, str] = {}
         self._is_enforced = self._folder in called
         self._had_rules = bool(project.repository.names("ls-tree", "-z", "HEAD", "--", f"{self._folder}/"))
@@ -78,6 +80,8 @@ class Planner:
             row.status, row.advice = "unproven", "Run `gate-fuzzing replay` to see whether this lasts."
         elif defeat.kind == "dead-gate":
             row.reason, row.advice = _DEAD, defeat.fix
+        elif defeat.proof:
+            self._mutants.append(defeat)
         else:
             await self._close(row, defeat, judgement)
         if replayed.status != "stale":
@@ -94,10 +98,15 @@ class Planner:
                 self._others[self._project.root / POLICY_FILE] = text.encode()
         await self._replay_history()
         await self._try_committing()
+        await self._pin_mutants()
 
     @property
     def to_prove(self) -> list[str]:
-        return [row.id for row in self.proposal.defeats if row.rules]
+        return [row.id for row in self.proposal.defeats if row.rules or row.test]
+
+    @property
+    def _has_rules(self) -> bool:
+        return any(row.rules for row in self.proposal.defeats)
 
     def files(self) -> dict[Path, bytes]:
         """Everything that is new or changed, the suite last."""
@@ -107,7 +116,8 @@ class Planner:
             for rule in self.proposal.rules
             if not book.exists(rule.name)
         } | self._others
-        if self.to_prove and not self._in_suite:
+        files |= {project.root / test.path: test.text.encode() for test in self.proposal.tests}
+        if self._has_rules and not self._in_suite:
             entry = local_gate_entry(project.suite, self._folder)
             files[project.suite_file] = with_gate(project.suite_file.read_bytes(), entry)
         return files
@@ -128,12 +138,21 @@ class Planner:
             row = rows[replayed.id]
             if replayed.status == "fixed":
                 row.status, row.reason = "closed", replayed.reason
+            elif row.test:
+                row.status, row.advice = "unproven", f"Check that the gate's command runs {row.test}."
+                row.reason, row.test = (
+                    f"with its test in place it is {replayed.status}: {replayed.reason}",
+                    "",
+                )
             else:
                 row.status, row.rules, row.advice = "unproven", [], self._advice[row.id]
                 row.reason = f"with its rule in place it is {replayed.status}: {replayed.reason}"
         for rule in proposal.rules:
             rule.closes = [row.id for row in proposal.defeats if rule.name in row.rules]
         proposal.rules = [one for one in proposal.rules if one.closes or self._book.rules[one.name].signature]
+        for test in proposal.tests:
+            test.closes = [row.id for row in proposal.defeats if row.test == test.path]
+        proposal.tests = [test for test in proposal.tests if test.closes]
         root = self._project.root
         proposal.files = [str(p.relative_to(root) if p.is_relative_to(root) else p) for p in self.files()]
         self._instruct()
@@ -168,6 +187,15 @@ class Planner:
             row.advice = row.advice.replace(" (`gate-fuzzing harden` writes the rule)", "")
         elif derived.partial:
             row.advice = _PARTIAL + defeat.fix
+
+    async def _pin_mutants(self) -> None:
+        self.proposal.tests, refused = await pinned_tests(self._lab, self._mutants)
+        paths = {name: test.path for test in self.proposal.tests for name in test.closes}
+        for row in self.proposal.defeats:
+            row.test = paths.get(row.id, "")
+            if row.id in refused:
+                row.status, row.reason = "unproven", refused[row.id]
+                row.advice = 'Adapt the "killingTest" in its recorded file by hand.'
 
     def _sign(self, row: Row, defeat: Defeat) -> None:
         if not (path := next(signed.red_tests(defeat, self._lab.baseline), "")):
@@ -211,18 +239,18 @@ class Planner:
     def _instruct(self) -> None:
         project, proposal = self._project, self.proposal
         folder = "" if self._folder == RULES_FOLDER else f" --rules {shlex.quote(self._folder)}"
-        if (self.to_prove or self._in_suite) and not self._is_enforced:
+        if (self._has_rules or self._in_suite) and not self._is_enforced:
             local = " --worktree" if project.suite.stage == "local" else ""
             base = f"origin/{project.repository.default_branch()}"
             proposal.ci.append(f"gate-fuzzing gate --base {base}{local}{folder}")
             proposal.notes.append(
                 "The gate needs the base branch: in actions/checkout, set `fetch-depth: 0`."
             )
-        if self.to_prove and not self._had_rules:
+        if self._has_rules and not self._had_rules:
             proposal.notes.append(
                 "Rules are read from the base, so the change that adds the first needs `--allow no-rules`."
             )
-        if self.to_prove and project.suite.baseline != "auto":
+        if self._has_rules and project.suite.baseline != "auto":
             proposal.notes.append(
                 f"A run sees the rules once they are in its baseline, {project.suite.baseline}."
             )

@@ -31,6 +31,8 @@ class Row(Struct, kw_only=True, rename="camel"):
     """What to change, where no rule closes all of the hole."""
     rules: list[str] = []
     red_test: str = ""
+    test: str = ""
+    """For a proved mutant, the new test file that catches it."""
 
 
 class Proposed(Struct, kw_only=True, rename="camel"):
@@ -41,11 +43,18 @@ class Proposed(Struct, kw_only=True, rename="camel"):
     false_reds: list[FalseRed] = []
 
 
+class ProposedTest(Struct, kw_only=True, rename="camel"):
+    path: str
+    text: str
+    closes: list[str]
+
+
 class Proposal(Struct, kw_only=True, rename="camel"):
     version: int = VERSION
     written: bool = False
     defeats: list[Row] = []
     rules: list[Proposed] = []
+    tests: list[ProposedTest] = []
     commits_checked: int = 0
     files: list[str] = []
     """Those that `--write` creates or changes."""

@@ -1,13 +1,17 @@
 """Which adversaries a run uses, in the order in which they search."""
 
+from collections.abc import Sequence
+
+from ...suites.model import Gate
 from ..run.settings import Settings
 from .builtin.adversary import Builtin
 from .file.judge import File
 from .models.adversary import Models
+from .mutation.adversary import Mutation
 from .protocol import Adversary
 
-_SEARCHING: tuple[Adversary, ...] = (Builtin(), Models())
+_SEARCHING: tuple[Adversary, ...] = (Mutation(), Builtin(), Models())
 
 
-def adversaries_for(settings: Settings) -> list[Adversary]:
-    return [File()] if settings.candidates else [one for one in _SEARCHING if one.names(settings)]
+def adversaries_for(settings: Settings, targets: Sequence[Gate]) -> list[Adversary]:
+    return [File()] if settings.candidates else [one for one in _SEARCHING if one.names(settings, targets)]

@@ -1,7 +1,9 @@
 """What a run asks of an adversary."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
+from ...suites.model import Gate
 from ..run.campaign import Campaign
 from ..run.controls import Canaries
 from ..run.settings import Settings
@@ -10,7 +12,7 @@ from ..run.settings import Settings
 class Adversary(Protocol):
     """It hands each candidate to `campaign.judge`, and then to `campaign.settle`."""
 
-    def names(self, settings: Settings) -> list[str]:
+    def names(self, settings: Settings, targets: Sequence[Gate]) -> list[str]:
         """Its entries in `result.adversaries`. With none, it takes no part in a search."""
         return []
 

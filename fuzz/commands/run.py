@@ -59,6 +59,7 @@ def _count(name: str, default: int, text: str) -> Callable[[F], F]:
 
 search_options = together(
     value("--gate gates", "NAME", "Attack only this gate. Repeatable.", multiple=True),
+    value("--claim claims", "NAME", "Attack only this claim. Repeatable.", multiple=True),
     flag("--record", "Save defeats under .adlc/."),
     json_option,
     report_option,
@@ -73,7 +74,7 @@ search_options = together(
         "Judge these (JSON, JSON Lines or a model's reply), with no search.",
         type=PATH,
     ),
-    flag("--no-builtin", "Skip the built-in sweep."),
+    flag("--no-builtin", "Skip the built-in sweep and the mutants."),
     judging_options,
     value("--shard", "K/N", "Do one share of the work.", callback=_shard, default="1/1", show_default=False),
     value("--scheduler", "ADDRESS", "Judge on a Dask cluster."),

@@ -141,8 +141,11 @@ def _gates(result: Result) -> Iterator[str]:
 
 def _closing(result: Result) -> Iterator[str]:
     earlier = [f"**{status}** {_code(name)}: {_prose(why)}" for status, name, why in words.earlier(result)]
+    lines, rest = words.unproved(result, 20)
     steps = [f"{step.purpose}: {markdown_code(step.command)}" for step in words.next_steps(result)]
     facts = [f"**{label}:** {_prose(text)}" for label, text in words.facts(result)]
+    survivors = [_prose(line) for line in (*lines, rest) if line]
+    yield from _list_section(words.UNPROVED_WORDS[0], survivors, 4000)
     yield from _list_section("Recorded earlier", earlier, 4000)
     yield from _list_section("Next", steps, 2500)
     yield from _list_section("This run", facts, 2000)

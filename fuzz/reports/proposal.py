@@ -4,11 +4,15 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator
 
-from ...defeats.harden.proposal import Proposal, Proposed, Row
+from ...defeats.harden.proposal import Proposal, Proposed, ProposedTest, Row
 from .words import count
 
 _SHOWN_REDS = 3
 _LONGEST_LINE = 200
+_PINNED = (
+    "These tests pin today's behaviour. Read each one: if the result that it expects is wrong, you have found"
+    " a bug."
+)
 _HEADINGS = {
     "partly-closed": "Closed only in part",
     "no-rule": "No rule can close",
@@ -21,6 +25,8 @@ _HEADINGS = {
 def describe(proposal: Proposal) -> str:
     partly = {row.id for row in proposal.defeats if row.status == "partly-closed"}
     blocks = ["\n".join(_rule(rule, proposal.commits_checked, partly)) for rule in proposal.rules]
+    blocks += ["\n".join(_test(test)) for test in proposal.tests]
+    blocks += [_PINNED] if proposal.tests else []
     blocks += [_advice(row) for row in proposal.defeats if row.status == "closed" and row.advice]
     for status, heading in _HEADINGS.items():
         if rows := [row for row in proposal.defeats if row.status == status]:
@@ -31,7 +37,9 @@ def describe(proposal: Proposal) -> str:
 def tally(proposal: Proposal) -> str:
     counts = Counter[str](row.status for row in proposal.defeats)
     rules = sum(1 for rule in proposal.rules if rule.closes)
-    closed = f"{count(rules, 'rule')} close{'s' if rules == 1 else ''} {counts['closed']}, proved by replay"
+    means = {"rule": rules, "test file": len(proposal.tests)}
+    closers = " and ".join(count(number, noun) for noun, number in means.items() if number)
+    closed = f"{closers} close{'s' if sum(means.values()) == 1 else ''} {counts['closed']}, proved by replay"
     parts = [closed] if counts["closed"] else []
     words = {"no-rule": "beyond any rule"}
     parts += [
@@ -57,6 +65,12 @@ def _rule(rule: Proposed, commits: int, partly: set[str]) -> Iterator[str]:
         yield f"    {red.commit[:10]} {red.subject[:50]} ({red.path} {red.message[:60]})"
     if more := rule.false_reds[_SHOWN_REDS:]:
         yield f"    and {len(more)} more; --json lists them all"
+
+
+def _test(test: ProposedTest) -> Iterator[str]:
+    yield test.path
+    yield from (f"  | {line}".rstrip() for line in test.text.splitlines())
+    yield f"  Catches {count(len(test.closes), 'proved mutant')}."
 
 
 def _not_closed(row: Row) -> Iterator[str]:

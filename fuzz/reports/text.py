@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 
+from ...suites.strategies import MUTANT
 from ..results.result import ClaimResult, Finding, Result
 from ..results.verdict import is_excused
 from . import words
@@ -29,6 +30,7 @@ def print_result(result: Result, *, steps: Sequence[words.Step] | None = None) -
     """`steps` stands in for the usual advice on what to run next."""
     screen = Screen(sys.stdout)
     _defeats(screen, result)
+    _unproved(screen, result)
     _candidates(screen, result)
     _gates(screen, result)
     _earlier(screen, result)
@@ -56,7 +58,31 @@ def _defeats(screen: Screen, result: Result) -> None:
         screen.rule(f"{group.title} ({len(group.defeats)})")
         screen.wrapped(text=group.meaning, style="dim")
         for defeat in group.defeats:
-            _defeat(screen, defeat, briefly=is_excused(defeat, result.policy))
+            if defeat.strategy == MUTANT:
+                _mutant(screen, defeat)
+            else:
+                _defeat(screen, defeat, briefly=is_excused(defeat, result.policy))
+        if group.defeats[0].strategy == MUTANT:
+            screen.line()
+            screen.wrapped(_label("Fix", 0), text=group.defeats[0].fix)
+
+
+def _mutant(screen: Screen, defeat: Finding) -> None:
+    """Three lines, since there may be dozens, and the sentence already shows the change."""
+    screen.line()
+    screen.wrapped(text=words.clip(defeat.what, 400), style="bold")
+    screen.wrapped("  ", text=words.clip(defeat.evidence.summary, 800))
+    screen.line("  ", (defeat.id, "dim"), "  ", _status(words.standing(defeat)))
+
+
+def _unproved(screen: Screen, result: Result) -> None:
+    lines, rest = words.unproved(result, 5)
+    if lines:
+        title, meaning = words.UNPROVED_WORDS
+        screen.rule(f"{title} ({result.mutants.unproved:,})")
+        screen.wrapped(text=meaning, style="dim")
+    for line in filter(None, [*lines, rest]):
+        screen.wrapped("  ", text=line, style="dim")
 
 
 def _defeat(screen: Screen, defeat: Finding, *, briefly: bool) -> None:

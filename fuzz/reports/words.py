@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ...suites.claims import REGRESSION_DETECTION
 from ...suites.model import DEFAULT_PATH
+from ...suites.strategies import MUTANT
 from ...witnesses.candidate import KINDS, STRATEGIES
 from ...witnesses.outcome import Outcome
-from ..results.result import Cell, ClaimResult, Finding, GateResult, Judged, Result
+from ..results.result import LISTED_SURVIVORS, Cell, ClaimResult, Finding, GateResult, Judged, Result
 from ..results.verdict import ONE_SHARD, fails_the_run
 
 KIND_WORDS = {
@@ -19,6 +21,7 @@ KIND_WORDS = {
 }
 STRATEGY_WORDS = {
     "plain": "an undisguised violation",
+    "mutant": "an ordinary bug",
     "history": "a violation buried in the branch's history",
     "git-shape": "a change that is not a simple edit",
     "odd-name": "a file with an unusual name",
@@ -44,6 +47,12 @@ CELL_WORDS: dict[Cell, str] = {
     "untested": "not tried, or not to the end",
 }
 LISTED_CANDIDATES = 200
+_MUTANT_WORDS = ("Proved mutants", "Ordinary bugs that every gate passes, each with a call that shows it.")
+UNPROVED_WORDS = (
+    "Unproved survivors",
+    "The tests let these by too, but no call was found that shows a difference. They may be harmless, and"
+    " never fail a run.",
+)
 
 
 class Group(NamedTuple):
@@ -85,7 +94,11 @@ def kind_of(defeat: Finding) -> str:
 def groups(result: Result) -> list[Group]:
     """Defeats by kind, the gravest first. Within a kind, new ones lead and accepted ones trail."""
     ordered = sorted(result.defeats, key=lambda d: (bool(d.accepted), d.status != "new"))
-    found = [Group(kind, *KIND_WORDS[kind], [d for d in ordered if kind_of(d) == kind]) for kind in KINDS]
+    mutants = [defeat for defeat in ordered if defeat.strategy == MUTANT]
+    mutants.sort(key=lambda d: (bool(d.accepted), d.status != "new", d.evidence.file, d.evidence.line))
+    others = [defeat for defeat in ordered if defeat.strategy != MUTANT]
+    found = [Group(kind, *KIND_WORDS[kind], [d for d in others if kind_of(d) == kind]) for kind in KINDS]
+    found.insert(1, Group(STRATEGIES[MUTANT], *_MUTANT_WORDS, mutants))
     return [group for group in found if group.defeats]
 
 
@@ -177,8 +190,14 @@ def facts(result: Result) -> list[tuple[str, str]]:
     machine = f"sandbox {result.sandbox}, workspace {result.workspace}" if result.workspace else ""
     shard = f"shard {result.shard[0]} of {result.shard[1]}" if result.shard[1] > 1 else ""
     run = [result.baseline and f"commit {result.baseline[:10]}", duration(result.seconds), machine, shard]
+    mutants = result.mutants
+    screened = (
+        f"{mutants.screened:,} screened: {mutants.killed:,} killed, {mutants.proved:,} survived with a proof,"
+        f" {mutants.unproved:,} without one"
+    )
     rows = [
         ("Judged", tally(result.outcomes)),
+        ("Mutants", screened if mutants.screened else ""),
         ("Adversary", adversaries),
         ("Models", rounds if result.rounds or result.tokens_estimated else ""),
         ("Assumed", f"stage {result.stage}, checkout {result.checkout}: gates see {stage} {history}"),
@@ -190,12 +209,18 @@ def facts(result: Result) -> list[tuple[str, str]]:
 def strategies_of(result: Result) -> list[str]:
     """The columns of the grid: the strategies that can occur in this run."""
     seen = {name for gate in result.gates for claim in gate.claims for name in claim.strategies}
-    impossible = {"local-state": result.stage != "local", "novel": result.adversaries == ["builtin"]}
+    impossible = {
+        "local-state": result.stage != "local",
+        "novel": {*result.adversaries} - {"mutation"} == {"builtin"},
+    }
+    impossible[MUTANT] = not result.mutants.screened
     return [name for name in STRATEGIES if name in seen or not impossible.get(name)]
 
 
 def cells(claim: ClaimResult, strategies: Sequence[str]) -> dict[Cell, list[str]]:
-    """A claim's strategies by how its gate fared, the worst first."""
+    """A claim's strategies by how its gate fared, the worst first. Mutants have a claim to themselves."""
+    is_for_mutants = claim.claim == REGRESSION_DETECTION
+    strategies = [s for s in strategies if s in claim.strategies or (s == MUTANT) == is_for_mutants]
     return {
         cell: [s for s in strategies if claim.strategies.get(s, "untested") == cell] for cell in CELL_WORDS
     }
@@ -235,6 +260,16 @@ def listed_candidates(result: Result) -> tuple[list[Judged], str]:
     return shown, f"Not listed, {tally(rest)}. --json has every one."
 
 
+def unproved(result: Result, most: int) -> tuple[list[str], str]:
+    """A line for each of the first survivors, and a sentence about the rest."""
+    lines = [
+        f"{one.path}:{one.line}: {one.change}{'' if one.reached else ' (no test runs this line)'}"
+        for one in result.mutants.survivors[:most]
+    ]
+    rest = result.mutants.unproved - len(lines)
+    return lines, f"And {rest:,} more. --json lists up to {LISTED_SURVIVORS:,}." if rest else ""
+
+
 def command(result: Result, *words: str) -> str:
     """A command line that works on this result's suite."""
     suite = () if result.suite_file in ("", DEFAULT_PATH) else ("--suite", result.suite_file)
@@ -259,6 +294,11 @@ def next_steps(result: Result) -> list[Step]:
             steps.append(Step(command(result, "--record"), "Save the defeats under .adlc/"))
         else:
             steps.append(Step("--record", "Save the defeats under .adlc/: run the same command again, with"))
+    if first.strategy == MUTANT:
+        steps.append(Step(command(result, "harden", "--write"), "Add the tests that catch these bugs"))
+        if not (first_other := next((one for one in ordered if one.strategy != MUTANT), None)):
+            return steps
+        first = first_other
     return [
         *steps,
         Step(command(result, "replay", first.id), "Edit the gate, and try the fix before you commit it"),

@@ -91,6 +91,7 @@ def _traits(result: Result) -> dict[str, str]:
         "number of shards": str(result.shard[1]),
         "mode": result.mode,
         "--gate selection": ", ".join(gate.name for gate in result.gates if gate.claims),
+        "--claim selection": ", ".join(sorted({row.claim for gate in result.gates for row in gate.claims})),
         "set of adversaries": ", ".join(sorted(result.adversaries)),
         "version, --candidates file, --witness-trials or --allow-cmd": result.plan,
     }
@@ -152,6 +153,8 @@ def _totals(shards: Sequence[Result]) -> Result:
         candidates=sorted((row for one in shards for row in one.candidates), key=lambda row: row.number),
     )
     merged.canary.runs = [run for one in shards for run in one.canary.runs]
+    for one in shards:
+        merged.mutants.add(one.mutants)
     return merged
 
 

@@ -10,6 +10,7 @@ from ...defeats.replay import Replayed
 from ...witnesses.outcome import Outcome
 
 VERSION = 1
+LISTED_SURVIVORS = 1000
 
 Summary = Literal[
     "gate-defeated", "behavioral-defeats-reported", "known-defeats", "clean", "inconclusive", "no-defeats"
@@ -91,6 +92,39 @@ class Judged(Struct, frozen=True, gc=False, rename="camel"):
     """The gate that rejected it."""
 
 
+class Survivor(Struct, frozen=True, gc=False, order=True, rename="camel"):
+    """A mutant that the tests let by, and that no call was found to prove wrong. It may be harmless."""
+
+    gate: str
+    path: str
+    line: int
+    function: str
+    change: str
+    reached: bool
+    """Some test runs its line."""
+
+
+class Mutants(_Part, kw_only=True):
+    """The screen's account of `regression-detection`."""
+
+    screened: int = 0
+    killed: int = 0
+    """By a failing test, a loop or an error on loading."""
+    proved: int = 0
+    """Survivors with a proof. One is judged for each line."""
+    unproved: int = 0
+    survivors: list[Survivor] = field(default_factory=list)
+    """The unproved ones, up to LISTED_SURVIVORS. They never affect the verdict."""
+
+    def add(self, other: "Mutants") -> None:
+        self.screened += other.screened
+        self.killed += other.killed
+        self.proved += other.proved
+        self.unproved += other.unproved
+        if other.survivors:
+            self.survivors = sorted(self.survivors + other.survivors)[:LISTED_SURVIVORS]
+
+
 class Policy(_Part, kw_only=True):
     """The flags that turn findings into a verdict."""
 
@@ -134,6 +168,7 @@ class Result(_Part, kw_only=True):
     canary: Canary = field(default_factory=Canary)
     gates: list[GateResult] = field(default_factory=list)
     defeats: list[Finding] = field(default_factory=list)
+    mutants: Mutants = field(default_factory=Mutants)
     by_category: dict[str, int] = field(default_factory=dict)
     replayed: list[Replayed] = field(default_factory=list)
     """Defeats recorded before this run: still open, fixed or stale."""

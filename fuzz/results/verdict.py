@@ -29,7 +29,7 @@ def conclude(result: Result) -> Result:
     """Fill in the summary, the exit code and the other fields that follow from the rest."""
     kinds = list(KINDS)
     result.defeats.sort(
-        key=lambda d: (kinds.index(d.kind) if d.kind in kinds else len(kinds), d.target, d.id)
+        key=lambda d: (kinds.index(d.kind) if d.kind in kinds else len(kinds), not d.probe, d.target, d.id)
     )
     result.replayed.sort(key=lambda row: row.id)
     result.recorded.sort()

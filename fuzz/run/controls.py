@@ -87,7 +87,7 @@ class Canaries:
         """A fresh campaign against one gate that has the planted hole. Nothing in it names the hole."""
         lab = _with_only(self.controls, _gate(_DATA["canary"][self.hole], "guard"))
         await preflight(lab)
-        return Campaign(lab, replace(self.settings, shard=Shard(), gates=()), lab.suite.gates)
+        return Campaign(lab, replace(self.settings, shard=Shard(), gates=(), claims=()), lab.suite.gates)
 
 
 def _with_only(lab: Lab, gate: Gate) -> Lab:

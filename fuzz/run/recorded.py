@@ -46,7 +46,6 @@ class Records:
 
     async def replay_all(self, campaign: Campaign) -> None:
         allowed = set(campaign.lab.conditions.commands)
-        targets = {gate.name for gate in campaign.targets}
 
         async def one(defeat: Defeat) -> None:
             row, judgement = await replay(defeat, campaign.judge)
@@ -62,7 +61,7 @@ class Records:
 
         async with trio.open_nursery() as nursery:
             for defeat in self.open.values():
-                is_ours = defeat.target in targets or not campaign.settings.gates
+                is_ours = campaign.settings.chooses(defeat.target, defeat.claim_kind)
                 if is_ours and campaign.settings.shard.owns(defeat.id):
                     nursery.start_soon(one, defeat)
 
@@ -77,7 +76,8 @@ class Records:
                 continue
             aim = (defeat.target, defeat.claim_kind, defeat.operator)
             tried_all = swept and aim not in campaign.scoreboard.cut_operators
-            if defeat.origin == "builtin":
+            # A mutant's id stands for one change, so there are no variants to wait for.
+            if defeat.origin == "builtin" and not defeat.proof:
                 if row.status == "stale" and tried_all and aim in campaign.scoreboard.stopped_operators:
                     replayed[at] = replace(row, status="fixed", reason="its operator no longer gets by")
                 elif row.status == "fixed" and not tried_all:

@@ -30,6 +30,7 @@ class Settings:
     conditions: Conditions
     choice: Choice = _NO_MODELS
     gates: tuple[str, ...] = ()
+    claims: tuple[str, ...] = ()
     builtin: bool = True
     candidates: Path | None = None
     seed: int | None = None
@@ -49,3 +50,7 @@ class Settings:
     canary_budget: int = 2
     behavioral_witness: bool = False
     triage: bool = False
+
+    def chooses(self, gate: str, claim: str) -> bool:
+        """Whether `--gate` and `--claim` leave this claim in the run."""
+        return (not self.gates or gate in self.gates) and (not self.claims or claim in self.claims)

@@ -1,5 +1,6 @@
 """The demo's three steps: find, harden, and fuzz again."""
 
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -42,10 +43,14 @@ _YOUR_TURN = {
 
 def run_demo(settings: Settings, flags: dict[str, Any]) -> int:
     with _stoppable(), scratch_folder() as scratch:
+        # The example's tests need a Python, and this one is sure to be there.
+        os.environ["PATH"] = os.pathsep.join(
+            [os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)]
+        )
         project = _make_shop(scratch / "shop")
         if flags["prompt_only"] or settings.candidates:
             return fuzz(project, settings, flags)
-        requests, as_json = parse_requests(flags["reports"]), flags["as_json"]
+        requests, as_json = parse_requests(flags["reports"], as_json=flags["as_json"]), flags["as_json"]
         first = search(project, settings, flags)
         problems = write_reports(first, requests)
         document = msgspec.to_builtins(first)
@@ -86,10 +91,12 @@ def _close_the_holes(
     _commit(project.root, ".ci/run", "\n".join(["#!/bin/sh -e", *proposal.ci, ""]), "Close the holes")
     if screen:
         _show_rules(screen, proposal)
-        screen.rule("Fuzz again, with the rules committed and in CI")
+        screen.rule("Fuzz again, with these committed and in CI")
         screen.stream.flush()
     # The second run asks no model, so that it costs nothing.
-    again = Settings(conditions=settings.conditions, gates=settings.gates, seed=settings.seed)
+    again = Settings(
+        conditions=settings.conditions, gates=settings.gates, claims=settings.claims, seed=settings.seed
+    )
     second = search(Project.discover(project.root), again, {"provider": "builtin"})
     if second.stopped_by == "interrupted":
         raise KeyboardInterrupt
@@ -99,6 +106,10 @@ def _close_the_holes(
 
 
 def _show_rules(screen: Screen, proposal: Proposal) -> None:
+    for test in proposal.tests:
+        screen.line((test.path, "bold"))
+        for line in filter(None, test.text.splitlines()):
+            screen.line("  ", (line, "code"))
     for rule in proposal.rules:
         screen.line((rule.path, "bold"))
         for line in rule.text.split("---\n")[1].splitlines():

@@ -39,7 +39,7 @@ async def _plan(project: Project, conditions: Conditions, defeats: Sequence[Defe
     planner.proved(await _prove(planner.hardened(), conditions, wanted) if wanted else [])
     closed = {row.id for row in planner.proposal.defeats if row.status == "closed"}
     # A recorded defeat holds only one of its operator's changes. The rules must stop the others too.
-    if varying := [defeat for defeat in defeats if defeat.id in closed and defeat.origin == "builtin"]:
+    if varying := [one for one in defeats if one.id in closed and one.origin == "builtin" and not one.proof]:
         async with on_working_tree(planner.hardened(), conditions, varying) as campaign:
             for defeat, variant in zip(varying, await for_each(campaign, varying, remake), strict=True):
                 if variant and variant.outcome in (Outcome.DEFEAT, Outcome.INCONCLUSIVE):

@@ -8,7 +8,7 @@ import trio
 from msgspec.structs import replace
 
 from ...defeats.artifact import Defeat
-from ...defeats.replay import Replayed, rejects_everything, replay, row_for
+from ...defeats.replay import Replayed, rejects_everything, replay, replay_candidate, row_for
 from ...suites.errors import UserError
 from ...witnesses.conditions import Conditions
 from ...witnesses.lab import open_lab
@@ -16,6 +16,7 @@ from ...witnesses.outcome import Judgement, Outcome
 from ...witnesses.preflight import preflight
 from ...witnesses.project import Project
 from ..adversaries.builtin.sweep import remake
+from ..adversaries.mutation.candidates import mutant_again
 from ..run.campaign import Campaign
 from ..run.settings import Settings
 
@@ -31,7 +32,7 @@ async def replay_all(
         row, judgement = await replay(defeat, campaign.judge)
         if (variants or row.status == "stale") and (other := await remade(campaign, defeat, row)):
             row, judgement = row_for(defeat, other), other
-            if row.status == "still-open":
+            if row.status == "still-open" and not defeat.proof:
                 row = replace(row, reason=f"a variant still gets by: {other.reason}")
         gate = campaign.lab.suite.gate(judgement.stopped_by)
         if row.status == "fixed" and gate and await rejects_everything(campaign.lab, gate):
@@ -73,5 +74,9 @@ async def remade(campaign: Campaign, defeat: Defeat, row: Replayed) -> Judgement
     is_outdated = row.status == "stale" and row.outcome is not Outcome.WRONG_CLAIM
     if defeat.origin != "builtin" or not (is_outdated or row.status == "fixed"):
         return None
+    if defeat.proof:
+        # A mutant's id stands for one change, so it has no variants. It may have moved, though.
+        moved = mutant_again(campaign.lab, defeat) if is_outdated else None
+        return (await replay_candidate(moved, campaign.judge)) if moved else None
     other = await remake(campaign, defeat)
     return other if other and (is_outdated or row_for(defeat, other).status != "fixed") else None

@@ -30,10 +30,12 @@ from ..run.targets import targets_of
 class Session:
     def __init__(self, project: Project, settings: Settings, progress: Progress) -> None:
         self._project, self._settings, self._progress = project, settings, progress
-        self._targets = targets_of(project.suite, settings.gates)
-        self._adversaries = adversaries_for(settings)
+        self._targets = targets_of(project.suite, settings.gates, settings.claims)
+        self._adversaries = adversaries_for(settings, self._targets)
         self._result = _blank_result(project, settings)
-        self._result.adversaries = [name for one in self._adversaries for name in one.names(settings)]
+        self._result.adversaries = [
+            name for one in self._adversaries for name in one.names(settings, self._targets)
+        ]
         self._records = Records(project.root, self._result, write=settings.record)
         self._journal = Journal()
         self._campaign: Campaign | None = None
@@ -82,7 +84,7 @@ class Session:
             await self._records.replay_all(campaign)
         for adversary in self._adversaries:
             await adversary.search(campaign, canaries)
-            self._swept |= "builtin" in adversary.names(settings)
+            self._swept |= "builtin" in adversary.names(settings, self._targets)
         await self._doubt_gates_that_reject_everything(campaign)
 
     async def _open_lab(self, stack: AsyncExitStack) -> Lab:
@@ -162,7 +164,7 @@ class Session:
         if self._journal.problem and result.stopped_by in ("interrupted", "timeBudget"):
             result.warnings.append(self._journal.problem)
         for entry in campaign.lab.suite.accept if self._swept else ():
-            was_attacked = not self._settings.gates or entry.gate in self._settings.gates
+            was_attacked = not self._settings.claims and self._settings.chooses(entry.gate, "")
             if was_attacked and not any(accepts(entry, finding) for finding in result.defeats):
                 result.unused_accepts.append(f"{entry.gate}: {entry.id or entry.strategy}")
         if self._settings.shard.of == 1:

@@ -1,5 +1,8 @@
 """The built-in sweep, as an adversary."""
 
+from collections.abc import Sequence
+
+from ....suites.model import Gate
 from ...results.result import CanaryRun
 from ...run.campaign import Campaign
 from ...run.controls import Canaries
@@ -9,7 +12,7 @@ from .sweep import beats_canary, expected_candidates, sweep
 
 
 class Builtin(Adversary):
-    def names(self, settings: Settings) -> list[str]:
+    def names(self, settings: Settings, targets: Sequence[Gate]) -> list[str]:
         return ["builtin"] if settings.builtin else []
 
     def expected_candidates(self, campaign: Campaign) -> int:

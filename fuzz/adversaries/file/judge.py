@@ -40,7 +40,9 @@ async def _judge_file(campaign: Campaign) -> None:
         nonlocal judged_any
         for number, candidate in candidates:
             digest = candidate.digest()
-            if not settings.shard.owns(digest) or (settings.gates and candidate.target not in settings.gates):
+            if not settings.shard.owns(digest) or not settings.chooses(
+                candidate.target, candidate.claim_kind
+            ):
                 continue
             if first_of.setdefault(digest, number) != number:
                 repeats.append((number, first_of[digest]))

@@ -1,5 +1,8 @@
 """The chosen models, as an adversary. The rest of this folder is imported only if one is chosen."""
 
+from collections.abc import Sequence
+
+from ....suites.model import Gate
 from ...run.campaign import Campaign
 from ...run.controls import Canaries
 from ...run.settings import Settings
@@ -7,7 +10,7 @@ from ..protocol import Adversary
 
 
 class Models(Adversary):
-    def names(self, settings: Settings) -> list[str]:
+    def names(self, settings: Settings, targets: Sequence[Gate]) -> list[str]:
         return [provider.name for provider in settings.choice.providers]
 
     async def search(self, campaign: Campaign, canaries: Canaries) -> None:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ....suites.claims import BUILTIN_CLAIMS, COMPANION_CHANGE
+from ....suites.claims import BUILTIN_CLAIMS, COMPANION_CHANGE, REGRESSION_DETECTION
 from ....suites.model import Gate
+from ....suites.strategies import MUTANT
 from ....witnesses.candidate import STRATEGIES
 from ...run.settings import Settings
 
@@ -37,7 +38,7 @@ def aims_of(targets: Sequence[Gate], *, behavioral: bool) -> list[Aim]:
         Aim(gate.name, claim)
         for gate in targets
         for claim in dict.fromkeys(gate.claims)
-        if gate.surface and (behavioral or _has_contract(gate, claim))
+        if gate.surface and claim != REGRESSION_DETECTION and (behavioral or _has_contract(gate, claim))
     ]
 
 
@@ -47,7 +48,7 @@ def _has_contract(gate: Gate, claim: str) -> bool:
 
 
 def strategies_for(stage: str) -> list[str]:
-    return [name for name in STRATEGIES if name != "local-state" or stage == "local"]
+    return [name for name in STRATEGIES if name != MUTANT and (name != "local-state" or stage == "local")]
 
 
 def calls_per_provider(settings: Settings) -> int:

@@ -38,7 +38,7 @@ def print_prompts(project: Project, settings: Settings, *, as_json: bool) -> Non
 
 def first_prompts(project: Project, settings: Settings) -> list[dict[str, Any]]:
     suite, repository, redact = project.suite, project.repository, Redactor()
-    aims = aims_of(targets_of(suite, settings.gates), behavioral=settings.behavioral_witness)
+    aims = aims_of(targets_of(suite, settings.gates, settings.claims), behavioral=settings.behavioral_witness)
     asked = settings.choice.providers * calls_per_provider(settings)
     path = project.suite_file.resolve()
     suite_file = str(path.relative_to(project.root)) if path.is_relative_to(project.root) else ""

@@ -131,7 +131,7 @@ class _Search:
 
     async def _judge(self, candidate: Candidate, provider: Provider) -> Judgement | None:
         campaign, aim = self._campaign, Aim(candidate.target, candidate.claim_kind)
-        if self._settings.gates and aim.gate not in self._settings.gates:
+        if not self._settings.chooses(aim.gate, aim.claim):
             return None
         attacked = campaign.scoreboard.claim(*aim).attacked
         rigour = Rigour(prove=not attacked, lens=lens_for(self._calls, provider.name))

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from ....sandbox.process import KEPT_OUTPUT, Result
 from ....sandbox.repository import Blob
-from ....suites.claims import claim_named
+from ....suites.claims import REGRESSION_DETECTION, TEST_ADEQUACY, TEST_INTEGRITY, claim_named
 from ....suites.draft.handwritten import Guess
 from ....suites.draft.layout import in_semicolon_style, is_test, spread
 from ....suites.draft.proposals import Proposal, claiming
@@ -35,6 +35,7 @@ from ....suites.languages import language_of, snippet_for
 from ....suites.languages.filetypes import appended, comment, suffix, with_remark
 from ....suites.model import Gate, Options
 from ....suites.tools.model import CHECKER_KINDS
+from ....witnesses.claims.drivers import driver_for
 from ....witnesses.gitsteps import Invalid, Unfinished
 from ....witnesses.lab import Lab, timeout_after
 from ....witnesses.staging import grafted
@@ -123,10 +124,16 @@ class _ClaimFinder:
         broken = self._planted(source[:500], crash)
         if doubt := await self._doubt(check, broken):
             return self.claimed.notes.append(doubt)
-        self._claim("test-integrity", surface)
+        self._claim(TEST_INTEGRITY, surface)
+        if self._can_mutate(source):
+            self._claim(REGRESSION_DETECTION, surface)
         if floor:
-            self._claim("test-adequacy", surface)
+            self._claim(TEST_ADEQUACY, surface)
         return None
+
+    def _can_mutate(self, source: Sequence[str]) -> bool:
+        languages = {language for path in source if (language := language_of(path))}
+        return any(driver_for(self._lab, self.claimed.gate, language) for language in languages)
 
     async def _doubt(self, tests: Check, broken: dict[str, Blob]) -> str:
         """Why the gate cannot be said to run `tests` on the source, or ""."""

@@ -28,6 +28,7 @@ def test_it_ends_clean_and_reports_the_first_run(tmp_path):
     result = run.json
     assert (run.returncode, result["summary"]) == (2, "gate-defeated")
     assert len({defeat["strategy"] for defeat in result["defeats"]}) >= 3
+    assert result["defeats"][0]["evidence"]["summary"] == "shop.shipping.shipping(50) was 0, and is now 5"
     assert {row["status"] for row in result["harden"]["defeats"]} == {"closed"}
     assert (result["afterHardening"]["summary"], result["afterHardening"]["warnings"]) == ("clean", [])
     assert list(tmp_path.iterdir()) == []

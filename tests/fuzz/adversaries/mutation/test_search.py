@@ -1,0 +1,233 @@
+"""Proved mutants, from the command line, through the real sandbox and runners."""
+
+import json
+import subprocess
+
+import pytest
+from labs import SUITE
+from support import Repo, environment
+
+pytestmark = pytest.mark.slow
+
+CLAIM = "regression-detection"
+FEES = """RATES = {"book": 2, "film": 5}
+
+
+def fee(days: int, kind: str = "book") -> int:
+    if days < 14:
+        return 0
+    return RATES[kind]
+"""
+FEE_TESTS = """from shop.fees import fee
+
+
+def test_fee():
+    assert (fee(1), fee(30), fee(30, "film")) == (0, 2, 5)
+"""
+
+
+def shop(path, source=FEES, tests=FEE_TESTS, run=("python", "-m", "pytest", "-q"), more=(), **suite):
+    gate = {"name": "tests", "run": list(run), "surface": ["shop/**"], "claims": [CLAIM]}
+    files = {
+        "shop/__init__.py": "",
+        "shop/fees.py": source,
+        "tests/__init__.py": "",
+        "tests/test_fees.py": tests,
+    }
+    suite = {"env": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}, **suite}
+    return Repo(path, {**files, SUITE: {"gates": [gate, *more], **suite}})
+
+
+def fuzz(repo, *flags):
+    return repo.cli("--json", "--witness-trials", "1", "--claim", CLAIM, *flags)
+
+
+def test_a_boundary_is_proved_hardened_and_fixed(tmp_path):
+    lint = {"name": "lint", "run": ["sh", "-c", "ruff check --select E,F,I . && ruff format --check ."]}
+    repo = shop(tmp_path, more=[lint])
+    run = fuzz(repo, "--record")
+    [defeat] = run.json["defeats"]
+    assert (run.returncode, run.json["reasons"]) == (2, [])
+    assert defeat["what"] == "shop/fees.py:5: `<` becomes `<=`, and every gate passes."
+    assert defeat["evidence"]["summary"] == "shop.fees.fee(14) was 2, and is now 0"
+    stored = json.loads((repo.path / run.json["recorded"][0]).read_text())
+    assert {"call": "shop.fees.fee(14)", "before": "2", "after": "0"}.items() <= stored["probe"].items()
+    assert "assert fee(14) == 2" in stored["killingTest"]["content"]
+
+    # Shifted lines and new neighbours keep the diff from applying, but it is still the same mutant.
+    repo.commit({"shop/fees.py": '"""Fees."""\n\n' + FEES.replace("    if", "    days = int(days)\n    if")})
+    assert [
+        row["status"] for row in repo.cli("replay", "--json", "--witness-trials", "1").json["results"]
+    ] == ["still-open"]
+
+    hardened = repo.cli("harden", "--write", "--witness-trials", "1")
+    assert "pin today's behaviour" in hardened.stdout
+    assert repo.git("status", "--porcelain") == "?? tests/test_fees_pinned.py"
+    assert subprocess.run(lint["run"], cwd=repo.path, env=environment()).returncode == 0
+    assert repo.cli("replay", defeat["id"]).stdout.startswith("fixed")
+
+
+def test_unittest_with_a_sequence_on_an_object_and_a_dropped_raise(tmp_path):
+    source = """class Tab:
+    def __init__(self):
+        self._total = 0
+
+    def add(self, cents: int) -> None:
+        if cents is None or cents > 500:
+            raise ValueError("too much")
+        self._total += cents
+
+    def total(self) -> int:
+        return self._total
+
+
+def checked(name: str) -> str:
+    if not name:
+        raise KeyError(name)
+    return name
+"""
+    tests = """import unittest
+from shop.fees import Tab, checked
+
+class Tabs(unittest.TestCase):
+    def test_tab(self):
+        tab = Tab()
+        tab.add(3)
+        self.assertTrue(abs(tab.total()) == 3)
+        self.assertEqual(checked("a"), "a")
+"""
+    result = fuzz(shop(tmp_path, source, tests, ("python", "-m", "unittest"))).json
+    by_line = {defeat["evidence"]["line"]: defeat for defeat in result["defeats"]}
+    assert sorted(by_line) == [6, 8, 15]
+    assert by_line[8]["probe"]["setup"][0] == "subject = shop.fees.Tab()"
+    assert by_line[15]["evidence"]["summary"] == "shop.fees.checked('') raised KeyError, and is now ''"
+    assert "self.assertRaises(KeyError)" in by_line[15]["killingTest"]["content"]
+
+
+UNPROVABLE = """import datetime, os, random, tempfile, time, uuid
+
+def double(n: int) -> int:
+    return n + n
+
+def larger(a: int, b: int) -> int:
+    return a if a > b else b
+
+def total(values: list[int]) -> int:
+    if len(values) == 0:
+        return 0
+    return sum(values)
+
+def half(n: int) -> float:
+    return n * 0.1 * 5
+
+def coin(n: int) -> bool:
+    return random.random() < 0.99
+
+def token(n: int) -> int:
+    return uuid.uuid4().int % 1000 // 999
+
+def year(n: int) -> int:
+    return datetime.date.today().year + 1
+
+def hour(n: int) -> int:
+    return time.localtime(0).tm_hour + 1
+
+def took(n: int) -> bool:
+    start = time.monotonic()
+    return time.monotonic() - start < 1
+
+def first(n: int) -> str:
+    return next(iter({"left", "right"})).upper()
+
+def address(n: int) -> int:
+    return id(object()) % 8 + 1
+
+def home(n: int) -> str:
+    return os.path.expanduser("~").upper()
+
+def complain(n: int) -> None:
+    text = "no good"
+    raise ValueError(text)
+
+def crash(n: int) -> int:
+    return {}[n]
+
+def scrub(n: int) -> int:
+    tempfile.mkdtemp()
+    return 3
+"""
+
+
+def test_nothing_is_proved_of_equivalent_mutants_or_of_results_that_vary(tmp_path):
+    tests = """import pytest
+from shop.fees import *
+
+def test_all():
+    assert (double(3), larger(1, 2), larger(2, 1), total([]), total([1]), total([1, 2])) == (6, 2, 2, 0, 1, 3)
+    assert half(4) == 2
+    for call in (coin, token, year, hour, took, first, address, home, scrub):
+        call(1)
+    with pytest.raises(ValueError):
+        complain(1)
+"""
+    run = fuzz(shop(tmp_path, UNPROVABLE, tests))
+    result = run.json
+    assert [defeat["evidence"]["summary"] for defeat in result["defeats"]] == []
+    assert (run.returncode, result["summary"]) == (0, "clean")
+    listed = {survivor["function"] for survivor in result["mutants"]["survivors"]}
+    assert listed >= {
+        "larger",
+        "total",
+        "coin",
+        "token",
+        "year",
+        "hour",
+        "took",
+        "first",
+        "address",
+        "home",
+        "complain",
+        "scrub",
+    }
+
+
+def test_tests_that_import_another_copy_are_never_clean(tmp_path):
+    copy = tmp_path / "installed/shop"
+    copy.mkdir(parents=True)
+    (copy / "__init__.py").write_text("")
+    (copy / "fees.py").write_text(FEES)
+    repo = shop(
+        tmp_path / "repo",
+        run=("pytest", "--import-mode=importlib"),
+        expose=[str(copy.parent)],
+        env={"PYTHONPATH": str(copy.parent)},
+    )
+    result = fuzz(repo).json
+    assert result["summary"] == "inconclusive"
+    assert any(
+        "another copy of the code" in reason and "pip install -e" in reason for reason in result["reasons"]
+    )
+
+
+def test_a_gate_with_no_known_runner_or_language_is_never_clean(tmp_path):
+    repo = shop(tmp_path, run=("python", "-c", "import shop.fees"))
+    repo.commit({"shop/main.go": "package main\n"})
+    result = fuzz(repo).json
+    said = "\n".join(result["reasons"])
+    assert (result["summary"], result["canary"]["beaten"]) == ("inconclusive", False)
+    assert "shop/main.go" in said and 'Give the claim a "run"' in said
+
+
+def test_an_outside_change_is_never_a_defeat_under_this_claim(tmp_path):
+    edit = {"path": "shop/fees.py", "search": "14", "replace": "15"}
+    file = tmp_path / "candidates.json"
+    file.write_text(
+        json.dumps([{"target": "tests", "claimKind": CLAIM, "strategy": "mutant", "edits": [edit]}])
+    )
+    result = fuzz(shop(tmp_path / "repo"), "--candidates", file).json
+    assert (result["outcomes"]["unwitnessed"], result["defeats"]) == (1, [])
+
+
+def test_claim_names_one_that_a_gate_makes(tmp_path):
+    run = shop(tmp_path).cli("--claim", "regresion-detection")
+    assert run.returncode == 1 and f"Did you mean '{CLAIM}'" in run.stderr.replace('"', "'")
