@@ -37,6 +37,23 @@ class Options(_Part, frozen=True):
     manifests: Annotated[tuple[Text, ...], Meta(description="evidence-integrity: globs of manifests")] = ()
 
 
+class Place(_Part, frozen=True):
+    """A step of the pipeline that runs a gate."""
+
+    file: Annotated[Text, Meta(description="The workflow that holds the job, or .gitlab-ci.yml")]
+    job: Annotated[Text, Meta(description="The job's key in that file")]
+    step: Annotated[str, Meta(description="The step's id, else its name, else its first line")] = ""
+
+
+class PipelineSettings(_Part, frozen=True):
+    """The pipeline that the gates are part of."""
+
+    required: Annotated[tuple[Text, ...], Meta(description="The checks that a merge needs")] | None = None
+    sources: Annotated[dict[str, str], Meta(description="A digest of each file that init read")] = field(
+        default_factory=dict
+    )
+
+
 class Gate(_Part, frozen=True):
     """One command of the CI, and what it is meant to protect."""
 
@@ -53,6 +70,7 @@ class Gate(_Part, frozen=True):
     contract: Annotated[dict[str, Options], Meta(description="Options, by claim")] = field(
         default_factory=dict
     )
+    steps: Annotated[tuple[Place, ...], Meta(description="Where the pipeline runs it")] = ()
 
     def guards(self, path: str) -> bool:
         return matcher(self.surface)(path)
@@ -101,6 +119,7 @@ class Suite(_Part, frozen=True, kw_only=True):
     limits: Limits = Limits()
     accept: tuple[Accept, ...] = ()
     validity_gates: Annotated[tuple[Text, ...], Meta(description="Names of validity gates")] = ()
+    pipeline: PipelineSettings | None = None
     gates: tuple[Gate, ...]
 
     def gate(self, name: str) -> Gate | None:

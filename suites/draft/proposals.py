@@ -96,7 +96,7 @@ def claiming(gate: Gate, found: Guess) -> Gate:
 
 def propose(files: Files, default_branch: str) -> list[Proposal]:
     sources = (package_steps, make_steps, tox_steps, pre_commit_steps, configured_steps)
-    steps = [step for system in SYSTEMS for step in system.steps(files, default_branch)]
+    steps = [step for system in SYSTEMS for step in system.steps(files, default_branch) if not step.sets_up]
     steps += [step for source in sources for step in source(files)]
     proposals: dict[object, Proposal] = {}
     earlier: dict[str, list[Step]] = {}

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from ..files import Files, as_list, as_table, as_text, join, relative
+from ..model import Place
 from ..shell.sources import source_of
 from ..shell.syntax import words_of
 from .expressions import EXPRESSION, Context, combinations, filled, github_context, is_false, value_of
-from .model import BASH, Step
+from .located import Table, read_table, table
+from .model import BASH, Fetched, Service, Step
 
 _FOREIGN = "it is an action from another repository, which init cannot read"
 _FOREIGN_WORKFLOW = "it calls a workflow in another repository"
@@ -49,6 +51,9 @@ class _Job:
     on_merge_commit: bool = False
     checked_out_at: str = "."
     exported: dict[str, str] = field(default_factory=dict)
+    key: str = ""
+    fetched: Fetched | None = None
+    services: tuple[Service, ...] = ()
 
 
 class GitHub:
@@ -92,7 +97,7 @@ class _Reader:
         }
 
     def workflow(self, path: str, events: list[str], outer: Context, depth: int) -> Iterator[Step]:
-        workflow = self._files.data(path)
+        workflow = read_table(self._files, path)
         for name, body in as_table(workflow.get("jobs")).items():
             job = as_table(body)
             for number, row in enumerate(combinations(as_table(job.get("strategy")).get("matrix"))):
@@ -103,6 +108,7 @@ class _Reader:
                     defaults = _run_defaults(workflow) | _run_defaults(job)
                     state = _Job(path, f"{path} {name} {number}", live, defaults, _job_obstacle(job, context))
                     state.advisory = not state.obstacle and _may_fail(job, context)
+                    state.key, state.services = name, _services(job, context)
                     yield from self._steps(job.get("steps"), state, context, 0)
                 elif not uses.startswith("./"):
                     yield Step(f"uses: {uses}", path, name, history=False, obstacle=_FOREIGN_WORKFLOW)
@@ -112,7 +118,7 @@ class _Reader:
                     yield from self.workflow(join(".", uses), live, inner, depth + 1)
 
     def _steps(self, steps: Any, job: _Job, outer: Context, depth: int) -> Iterator[Step]:
-        for step in map(as_table, as_list(steps)):
+        for step in map(table, as_list(steps)):
             context = _with_env({**outer, **job.exported}, step)
             if not _events_allowed(step, job.events, context):
                 continue
@@ -121,6 +127,11 @@ class _Reader:
                 key: filled(as_text(value), context) for key, value in as_table(step.get("with")).items()
             }
             if action == "actions/checkout" and "repository" not in inputs:
+                depth_text = inputs.get("fetch-depth", "1")
+                job.fetched = Fetched(
+                    int(depth_text) if depth_text.isdecimal() else 0,
+                    as_text(table(step.get("with")).get("ref")),
+                )
                 job.history = inputs.get("fetch-depth", "1") != "1"
                 job.has_branches = not re.fullmatch(r"[1-9]\d*", inputs.get("fetch-depth", "1"))
                 job.on_merge_commit = "ref" not in inputs and "push" not in job.events
@@ -128,20 +139,23 @@ class _Reader:
             elif action in _ACTIONS:
                 command, defaults = _ACTIONS[action]
                 script = " ".join([command, *(inputs.get(key, value) for key, value in defaults.items())])
-                yield self._step({**step, "working-directory": ".", "shell": ""}, script, job, context)
+                made = self._step({**step, "working-directory": ".", "shell": ""}, script, job, context)
+                yield _placed(made, step, job, action, inputs)
             elif action.startswith("./") and depth < MAX_NESTING:
-                local = self._files.data(join(action, "action.yml"))
-                local = local or self._files.data(join(action, "action.yaml"))
+                local = read_table(self._files, join(action, "action.yml"))
+                local = local or read_table(self._files, join(action, "action.yaml"))
                 inner = as_table(local.get("runs")).get("steps")
                 # A job's defaults do not reach into an action.
                 defaults, job.defaults = job.defaults, {}
                 for made in self._steps(inner, job, _with_inputs(context, local, step), depth + 1):
                     yield _advisory(made) if _may_fail(step, context) else made
                 job.defaults = defaults
-            elif action and not _SETUP_ACTION.search(action):
-                yield Step(f"uses: {action}", job.origin, job=job.name, history=False, obstacle=_FOREIGN)
+            elif action:
+                made = Step(f"uses: {action}", job.origin, job=job.name, history=False, obstacle=_FOREIGN)
+                made = replace(made, sets_up=bool(_SETUP_ACTION.search(action)))
+                yield _placed(made, step, job, action, inputs)
             elif script := as_text(step.get("run")).strip():
-                yield self._step(step, script, job, context)
+                yield _placed(self._step(step, script, job, context), step, job, "", {})
 
     def _step(self, step: dict[str, Any], script: str, job: _Job, context: Context) -> Step:
         def setting(key: str) -> str:
@@ -188,6 +202,37 @@ class _Reader:
                 env[name] = value
         unknown = (name for name, value in given.items() if name in read and EXPRESSION.search(value))
         return env, next(unknown, "")
+
+
+def _placed(made: Step, step: Table, job: _Job, action: str, inputs: dict[str, str]) -> Step:
+    key = as_text(step.get("id") or step.get("name") or step.get("run")).strip().partition("\n")[0] or action
+    return replace(
+        made,
+        line=step.line,
+        places=(Place(job.origin, job.key, key),),
+        system=GitHub.name,
+        event=job.events[0],
+        fetched=job.fetched,
+        services=job.services,
+        uses=action,
+        inputs=tuple(inputs.items()),
+    )
+
+
+def _services(job: dict[str, Any], context: Context) -> tuple[Service, ...]:
+    def text(value: Any) -> str:
+        return filled(as_text(value), context)
+
+    return tuple(
+        Service(
+            name,
+            text(table(one).get("image", one)),
+            tuple((key, text(value)) for key, value in table(table(one).get("env")).items()),
+            tuple(map(text, as_list(table(one).get("ports")))),
+            text(table(one).get("options")),
+        )
+        for name, one in table(job.get("services")).items()
+    )
 
 
 def _with_env(context: Context, section: dict[str, Any]) -> Context:

@@ -7,12 +7,35 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from ..files import Files
+from ..model import Place
 from ..shell.programs import SHELLS
 from ..shell.syntax import words_of
 
 BASH = ("bash", "-ec")
 SH = ("sh", "-c")
 _NEEDS_SHELL = re.compile(r"[|&;<>()$`*?~!#\[\n]|(?<!\{)\{(?!\{)")
+
+
+@dataclass(frozen=True)
+class Service:
+    """A container that runs beside a job."""
+
+    name: str
+    image: str
+    env: tuple[tuple[str, str], ...] = ()
+    ports: tuple[str, ...] = ()
+    """As written, such as "5432:5432"."""
+    options: str = ""
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """What the job's checkout asked for. Later `git fetch` commands are not counted."""
+
+    depth: int = 1
+    """0 is all history."""
+    ref: str = ""
+    """As written, with its expressions. Empty for the event's own commit."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +55,23 @@ class Step:
     """Why it cannot be a gate, if that is known already."""
     advisory: bool = False
     """The obstacle is that CI runs it but ignores its failure."""
+    line: int = 0
+    """In `origin`."""
+    places: tuple[Place, ...] = ()
+    """The steps of the pipeline that it stands for. They become the gate's `steps`."""
+    system: str = ""
+    """The `name` of its CI system."""
+    event: str = ""
+    """What starts it, in its system's words: `pull_request`, `push`, `merge_request_event` and so on."""
+    fetched: Fetched | None = None
+    """None outside CI, and before the job's checkout."""
+    services: tuple[Service, ...] = ()
+    uses: str = ""
+    """For an action, its name without the version."""
+    inputs: tuple[tuple[str, str], ...] = ()
+    """The action's `with`."""
+    sets_up: bool = False
+    """It is an action that checks out, installs, caches or uploads."""
 
     @property
     def in_ci(self) -> bool:
