@@ -118,7 +118,7 @@ def defeat_of(lab: Lab, judgement: Judgement, *, dead: bool = False, name: str =
         ts=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         baseline=lab.baseline.commit,
         stage=lab.suite.stage,
-        checkout=(gate and gate.checkout) or lab.suite.checkout,
+        checkout=str((gate and gate.checkout) or lab.suite.checkout),
         what=printable(candidate.rationale) if candidate.planted else _describe(judgement),
         rationale="" if candidate.planted else candidate.rationale,
         fix=candidate.fix or advice,

@@ -47,6 +47,6 @@ async def _tidied(lab: Lab, path: str, source: str, folder: str) -> str:
     async with grafted(lab, {path: Blob("100644", source.encode())}) as tree:
         for tool in sorted(tools, key=lambda tool: tool.kind == "format"):
             argv = [*shlex.split(tool.harden.tidies), str(tree.path / path)]
-            await lab.run(tree, argv, timeout=_TIDY_SECONDS, cwd=folder)
+            await lab.run(tree, argv, timeout=_TIDY_SECONDS, cwd=folder, services=())
         tidy = tree.read(path, MIB)
     return tidy.data.decode(errors="replace") if tidy else source

@@ -7,7 +7,7 @@ import resource
 import shutil
 import signal
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -19,6 +19,13 @@ from .toolchains import Exposure
 from .usage import is_overfull, kernel_limits, over_limit, processes_in
 
 HOME = "/home/sandbox"
+_ORDINARY_USER = 1000
+# To another user the files seem to have a new owner, which git would take for a change.
+_IGNORE_OWNERS = {
+    "GIT_CONFIG_COUNT": "1",
+    "GIT_CONFIG_KEY_0": "core.checkStat",
+    "GIT_CONFIG_VALUE_0": "minimal",
+}
 _PRIVATE = ("/tmp", "/dev/shm", HOME)
 _TOP_LEVEL = ("/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
 _ETC = (
@@ -38,7 +45,11 @@ class Bwrap:
         self._filter = seccomp.program()
         usage = subprocess.run([program, "--help"], capture_output=True, text=True, env={})
         self._options = set((usage.stdout + usage.stderr).split())
-        self._profile = [program, *self._isolation(), *self._system(_make_etc(scratch / "etc"))]
+        self._profile = [
+            program,
+            *self._isolation(),
+            *self._system(_make_etc(scratch / "etc", exposure.hosts)),
+        ]
 
     async def run(self, site: Site, job: Job) -> Result:
         with ExitStack() as stack:
@@ -137,7 +148,11 @@ class Bwrap:
         for _, words in sorted(mounts, key=lambda mount: len(mount[0].parts)):
             yield from words
         yield from ("--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/")
-        for name, value in {"HOME": HOME, "TMPDIR": "/tmp", **self._exposure.env, **job.env}.items():
+        env = {"HOME": HOME, "TMPDIR": "/tmp"}
+        if job.unprivileged and os.getuid() == 0:
+            yield from ("--uid", str(_ORDINARY_USER))
+            env |= _IGNORE_OWNERS
+        for name, value in {**env, **self._exposure.env, **job.env}.items():
             yield from ("--setenv", name, value)
         yield from ("--chdir", str(site.path / job.cwd))
 
@@ -191,7 +206,7 @@ def _kill(handle: int) -> None:
         signal.pidfd_send_signal(handle, signal.SIGKILL)
 
 
-def _make_etc(etc: Path) -> Path:
+def _make_etc(etc: Path, hosts: Sequence[str]) -> Path:
     """The few files of /etc that toolchains need, gathered so that one mount serves."""
     etc.mkdir(exist_ok=True)
     for pattern in _ETC.split():
@@ -203,8 +218,9 @@ def _make_etc(etc: Path) -> Path:
                     shutil.copytree(source, copy, symlinks=True, ignore=lambda *_: ["management"])
                 else:
                     shutil.copyfile(source, copy)
-    (etc / "passwd").write_text(f"sandbox:x:{os.getuid()}:{os.getgid()}::{HOME}:/bin/sh\n")
+    users = [os.getuid()] if os.getuid() else [0, _ORDINARY_USER]
+    (etc / "passwd").write_text("".join(f"sandbox:x:{uid}:{os.getgid()}::{HOME}:/bin/sh\n" for uid in users))
     (etc / "group").write_text(f"sandbox:x:{os.getgid()}:\n")
-    (etc / "hosts").write_text("127.0.0.1 localhost sandbox\n::1 localhost\n")
+    (etc / "hosts").write_text(f"127.0.0.1 {' '.join(['localhost', 'sandbox', *hosts])}\n::1 localhost\n")
     (etc / "nsswitch.conf").write_text("passwd: files\ngroup: files\nhosts: files\n")
     return etc

@@ -37,6 +37,7 @@ class Ending(enum.StrEnum):
     MISSING = "missing-program"
     LIMIT = "limit"
     SANDBOX = "sandbox-failure"
+    SERVICE = "service-failure"
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,8 @@ class Job:
     stdin: bytes = b""
     capture: int = 0
     """Keep all of standard output, and stop the command if it is longer than this."""
+    unprivileged: bool = False
+    """If we are root, the command sees itself as an ordinary user. Some servers refuse to run as root."""
 
 
 class Backend(Protocol):

@@ -39,6 +39,8 @@ class Exposure:
 
     paths: Sequence[Path] = ()
     env: Mapping[str, str] = field(default_factory=lambda: {"PATH": "/usr/local/bin:/usr/bin:/bin"})
+    hosts: Sequence[str] = ()
+    """More names for the sandbox's own loopback."""
 
 
 def find_exposure(

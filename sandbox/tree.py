@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from .process import Backend, Ending, Job, Result, Site
+from .process import Backend, Ending, Job, Loan, Result, Site
 from .repository import Blob
 
 MAX_ENTRIES = 1_000_000
@@ -39,11 +39,14 @@ class Tree:
         env: Mapping[str, str] | None = None,
         stdin: bytes = b"",
         capture: int = 0,
+        unprivileged: bool = False,
+        loans: Sequence[Loan] = (),
     ) -> Result:
+        """`loans` are for this command alone. Use them only in a tree that no candidate has touched."""
         if moved := self._displaced_loan():
             return Result(Ending.LIMIT, reason=f"replaced the lent folder {moved} with a link")
-        job = Job(argv, timeout, cwd, {**self._env, **(env or {})}, stdin, capture)
-        result = await self._backend.run(self._site, job)
+        job = Job(argv, timeout, cwd, {**self._env, **(env or {})}, stdin, capture, unprivileged=unprivileged)
+        result = await self._backend.run(replace(self._site, loans=[*self._site.loans, *loans]), job)
         if result.ending is Ending.EXITED and self._site.is_full():
             return replace(result, ending=Ending.LIMIT, reason="filled its workspace")
         return result

@@ -12,8 +12,9 @@ import msgspec
 from .claims import claim_named
 from .errors import UserError
 from .globs import expand, matcher
-from .model import DEFAULT_PATH, VERSION, Gate, Suite
+from .model import DEFAULT_PATH, VERSION, Checkout, Gate, Suite
 from .reading import MIB, read_json
+from .services.problems import service_problems
 from .shapes import convert, did_you_mean
 from .warnings import suite_warnings as suite_warnings
 
@@ -86,12 +87,27 @@ def _problems(suite: Suite) -> Iterator[str]:
     for number, entry in enumerate(suite.accept):
         if not entry.strategy and not entry.id:
             yield f'accept[{number}]: say which hole is accepted. Add a "strategy" or an "id".'
+    yield from _checkout_problems(suite)
+    yield from service_problems(suite)
     for name in suite.env:
         if not name or "=" in name:
             yield f'env: {name!r} cannot name a variable. Write it as "NAME": "value".'
     for number, path in enumerate(suite.dependencies or ()):
         if _escapes(path):
             yield f'dependencies[{number}]: {path!r} is not inside the repository. Put it in "expose".'
+
+
+def _checkout_problems(suite: Suite) -> Iterator[str]:
+    own = {f"gates[{number}].checkout": gate.checkout for number, gate in enumerate(suite.gates)}
+    for place, checkout in {"checkout": suite.checkout, **own}.items():
+        if not isinstance(checkout, Checkout):
+            continue
+        if suite.stage == "local":
+            yield f'{place}: in the stage "local" no CI system checks out. Write "full" or "shallow".'
+        elif not checkout.refs:
+            yield f'{place}.event: {checkout.system} has no such event. Write "pull_request" or "push".'
+        elif checkout.at not in checkout.refs:
+            yield f"{place}.ref: not on this event. {did_you_mean(checkout.at, checkout.refs)}"
 
 
 def _gate_problems(gate: Gate, names: list[str]) -> Iterator[str]:

@@ -14,6 +14,7 @@ DEFAULT_DEPENDENCIES = (".venv", "venv", "node_modules")
 
 Text = Annotated[str, Meta(min_length=1)]
 Argv = Annotated[tuple[str, ...], Meta(min_length=1)]
+HostName = Annotated[str, Meta(pattern=r"^\w[\w.-]{0,252}$(?!\n)")]
 Positive = Annotated[int, Meta(gt=0, le=1 << 30)]
 
 
@@ -35,6 +36,58 @@ class Options(_Part, frozen=True):
     requires: Annotated[tuple[Text, ...], Meta(description="companion-change: globs of companions")] = ()
     rules: Annotated[str, Meta(description="evidence-integrity: the folder of rule files")] = ""
     manifests: Annotated[tuple[Text, ...], Meta(description="evidence-integrity: globs of manifests")] = ()
+
+
+class Checkout(_Part, frozen=True):
+    """The checkout that a CI system gives a job."""
+
+    system: Literal["github", "gitlab"]
+    event: Literal["pull_request", "pull_request_target", "merge_group", "push"] = "pull_request"
+    depth: Annotated[int, Meta(ge=0, le=1 << 30, description="Commits fetched. 0 is all")] | None = None
+    ref: Annotated[Literal["merge", "commit", "branch", "base"], Meta(description="HEAD")] | None = None
+    tags: Annotated[bool, Meta(description="Tags are fetched at any depth")] = False
+    then: Annotated[tuple[Argv, ...], Meta(description="The job's earlier git commands")] = ()
+
+    @property
+    def commits(self) -> int:
+        """`depth`, or the system's default."""
+        return {"github": 1, "gitlab": 20}[self.system] if self.depth is None else self.depth
+
+    @property
+    def refs(self) -> tuple[str, ...]:
+        """The values that `ref` can have. The first is the default."""
+        if self.system == "gitlab":
+            return {"pull_request": ("commit", "merge"), "push": ("commit", "base")}.get(self.event, ())
+        return {
+            "pull_request": ("merge", "commit", "branch", "base"),
+            "pull_request_target": ("base", "merge", "commit", "branch"),
+            "merge_group": ("branch", "base"),
+            "push": ("branch", "commit", "base"),
+        }[self.event]
+
+    @property
+    def at(self) -> str:
+        return self.ref or self.refs[0]
+
+    def __str__(self) -> str:
+        return f"{self.system} {self.event} ({self.at}, depth {self.commits})"
+
+
+AnyCheckout = Literal["full", "shallow"] | Checkout
+
+
+class Service(_Part, frozen=True):
+    """A server that gates need. In its commands, {{data}} is its own folder and {{port}} its port."""
+
+    kind: Annotated[str, Meta(description="A known service, such as postgresql or redis")] = ""
+    version: Annotated[str, Meta(description="Of a known service, the version to prefer")] = ""
+    port: Annotated[int, Meta(ge=1024, le=65535)] | None = None
+    hosts: Annotated[tuple[HostName, ...], Meta(description="Its names, besides localhost")] = ()
+    env: Annotated[dict[str, str], Meta(description="Its own variables")] = field(default_factory=dict)
+    init: Annotated[tuple[str, ...], Meta(description="Fills {{data}}, once for a run")] = ()
+    run: Annotated[tuple[str, ...], Meta(description="Starts it, in the foreground")] = ()
+    ready: Annotated[tuple[str, ...], Meta(description="Passes once it can be used")] = ()
+    timeout: Annotated[Positive, Meta(description="Seconds that it may take to get ready")] = 60
 
 
 class Place(_Part, frozen=True):
@@ -65,7 +118,8 @@ class Gate(_Part, frozen=True):
     docs: Annotated[tuple[Text, ...], Meta(description="Files shown to a model adversary")] = ()
     validity: Annotated[bool, Meta(description="A build, lint or type check")] = False
     timeout: Annotated[float, Meta(gt=0, le=86400, description="Seconds")] | None = None
-    checkout: Annotated[Literal["full", "shallow"], Meta(description="Overrides the suite's")] | None = None
+    checkout: Annotated[AnyCheckout, Meta(description="Overrides the suite's")] | None = None
+    services: Annotated[tuple[Text, ...], Meta(description="The suite's services that it needs")] = ()
     needs: Annotated[tuple[Text, ...], Meta(description="Gates run first, in the same tree")] | None = None
     contract: Annotated[dict[str, Options], Meta(description="Options, by claim")] = field(
         default_factory=dict
@@ -111,11 +165,14 @@ class Suite(_Part, frozen=True, kw_only=True):
     version: Annotated[int, Meta(ge=1, description="The format's version")] = VERSION
     baseline: Annotated[Text, Meta(description='"auto" for HEAD, or a ref')] = "auto"
     stage: Annotated[Literal["ci", "local"], Meta(description="A pushed branch, or a working clone")] = "ci"
-    checkout: Annotated[Literal["full", "shallow"], Meta(description="What the CI fetches")] = "full"
+    checkout: Annotated[AnyCheckout, Meta(description="What the CI fetches")] = "full"
     dependencies: Annotated[tuple[Text, ...], Meta(description="Ignored folders to lend")] | None = None
     prepare: Annotated[tuple[Argv, ...], Meta(description="Commands run before gates and witnesses")] = ()
     expose: Annotated[tuple[Text, ...], Meta(description="More host paths, read-only")] = ()
     env: Annotated[dict[str, str], Meta(description="Variables to set")] = field(default_factory=dict)
+    services: Annotated[dict[HostName, Service], Meta(description="Servers, by name")] = field(
+        default_factory=dict
+    )
     limits: Limits = Limits()
     accept: tuple[Accept, ...] = ()
     validity_gates: Annotated[tuple[Text, ...], Meta(description="Names of validity gates")] = ()
@@ -128,8 +185,11 @@ class Suite(_Part, frozen=True, kw_only=True):
     def is_validity(self, gate: Gate) -> bool:
         return gate.validity or gate.name in self.validity_gates
 
+    def checkout_of(self, gate: Gate) -> AnyCheckout:
+        return gate.checkout or self.checkout
+
     def is_shallow(self, gate: Gate) -> bool:
-        return (gate.checkout or self.checkout) == "shallow"
+        return lacks_history(self.checkout_of(gate))
 
     def direct_needs(self, gate: Gate) -> list[Gate]:
         if gate.needs is not None:
@@ -153,3 +213,7 @@ class Suite(_Part, frozen=True, kw_only=True):
     def digest(self) -> str:
         """The same for two suites that say the same thing, however they are laid out."""
         return hashlib.sha256(msgspec.json.encode(self, order="sorted")).hexdigest()[:16]
+
+
+def lacks_history(checkout: AnyCheckout) -> bool:
+    return checkout == "shallow" if isinstance(checkout, str) else checkout.commits > 0

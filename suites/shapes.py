@@ -20,7 +20,7 @@ _NAMES = {
     "bool": "true or false",
     "null": "null",
 }
-_COMMAND_KEYS = ("run", "prepare", "setup")
+_COMMAND_KEYS = ("run", "ready", "init", "prepare", "setup", "then")
 
 
 def convert(data: Any, kind: type[T], *, source: str) -> T:
@@ -54,7 +54,10 @@ def _first_problem(value: Any, kind: inspect.Type, place: str) -> str | None:
         case inspect.Metadata():
             return _first_problem(value, kind.type, place)
         case inspect.UnionType() if value is not None:
-            return _first_problem(value, kind.types[0], place)
+            structs = [one for one in kind.types if isinstance(one, inspect.StructType)]
+            return _first_problem(
+                value, (structs if isinstance(value, dict) and structs else kind.types)[0], place
+            )
         case inspect.StructType() if isinstance(value, dict):
             return _struct_problem(value, kind, place)
         case inspect.VarTupleType() | inspect.ListType() if isinstance(value, list):
@@ -109,6 +112,6 @@ def _as_list(value: Any, place: str) -> str:
         words = ["bash", "-ec", value] if re.search(r"[|&;<>$*`\n]", value) else shlex.split(value)
     except ValueError:
         words = ["bash", "-ec", value]
-    if key == "run":
+    if key in ("run", "ready", "init"):
         return f" A command is a list of words: write {json.dumps(words)}."
     return f' This is a list of commands, each a list of words: write "{key}": {json.dumps([words])}.'

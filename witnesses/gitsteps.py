@@ -20,7 +20,7 @@ from .patch import hash_name_of, object_id, quote
 MESSAGE = "fix: update files"
 MAX_CHANGE = 64 * MIB
 MAX_PATHS = 20_000
-_TIMEOUT = 600.0
+TIMEOUT = 600.0
 _REFUSED = 3
 
 _APPLY = "git apply --index --whitespace=nowarn"
@@ -108,20 +108,20 @@ def author_env(lab: Lab) -> dict[str, str]:
 
 
 async def apply(lab: Lab, tree: Tree, diff: str) -> None:
-    await _script(lab, tree, f"{_APPLY} || exit {_REFUSED}", stdin=os.fsencode(diff))
+    await run_script(lab, tree, f"{_APPLY} || exit {_REFUSED}", stdin=os.fsencode(diff))
 
 
 async def commit_diff(lab: Lab, tree: Tree, diff: str, *, lenient: bool = False) -> tuple[str, Change]:
     """Apply and commit in one step, without a look at any other file."""
     first = (_APPLY_LENIENTLY if lenient else _APPLY) if diff else "true"
-    said = await _script(lab, tree, f"{first} {_COMMIT_DIFF}", lab.full.commit, stdin=os.fsencode(diff))
+    said = await run_script(lab, tree, f"{first} {_COMMIT_DIFF}", lab.full.commit, stdin=os.fsencode(diff))
     head, _, listing = said.partition(b"\n")
     return head.decode(), Change.of(lab.baseline, await _blobs(lab, tree, _rows(listing)))
 
 
 async def push(lab: Lab, tree: Tree) -> Push:
     """Commit what is left. The candidate may have set up this git, so `receive` checks the result."""
-    said = await _script(lab, tree, _PUSH, lab.full.commit, what="its result cannot be committed")
+    said = await run_script(lab, tree, _PUSH, lab.full.commit, what="its result cannot be committed")
     head, _, pack = said.partition(b"\n")
     if not re.fullmatch(rb"[0-9a-f]{40,64}", head):
         raise Invalid("its result cannot be committed: HEAD names no commit")
@@ -131,7 +131,7 @@ async def push(lab: Lab, tree: Tree) -> Push:
 async def receive(lab: Lab, tree: Tree, sent: Push) -> Change:
     """Check `sent` out in an untouched tree. The change is what merging it would land."""
     base = lab.full.commit
-    said = await _script(lab, tree, _RECEIVE, base, sent.head, stdin=sent.pack, what="its push is refused")
+    said = await run_script(lab, tree, _RECEIVE, base, sent.head, stdin=sent.pack, what="its push is refused")
     fork, _, said = said.partition(b"\n")
     commit, _, listings = said.partition(b"\0")
     sent.message, sent.is_current = commit.partition(b"\n\n")[2], fork.decode() == base
@@ -140,13 +140,20 @@ async def receive(lab: Lab, tree: Tree, sent: Push) -> Change:
     if both := sorted(rows.keys() & _rows(theirs).keys()):
         raise Invalid(f"it starts from an older commit, and the baseline has changed {both[0]} since")
     change = Change.of(lab.baseline, await _blobs(lab, tree, rows))
-    await _honour_attributes(lab, tree, change)
+    await honour_attributes(lab, tree, change)
     return change
 
 
 async def graft(lab: Lab, tree: Tree, files: Files, like: Push | None, *, shallow: bool) -> None:
     """Commit exactly `files` on top of the tree's HEAD, with the message of `like`."""
     parent = lab.shallow.commit if shallow and lab.shallow else lab.full.commit
+    stream = import_stream(lab, files, parent, like)
+    await run_script(lab, tree, _GRAFT, parent, "shallow" if shallow else "", stdin=stream)
+    await honour_attributes(lab, tree, Change(lab.baseline, files))
+
+
+def import_stream(lab: Lab, files: Files, parent: str, like: Push | None) -> bytes:
+    """Input for `git fast-import` that commits `files` on `parent`, as `refs/graft`."""
     message = like.message if like else MESSAGE.encode() + b"\n"
     who = "{GIT_AUTHOR_NAME} <{GIT_AUTHOR_EMAIL}> {GIT_AUTHOR_DATE}".format(**author_env(lab))
     stream = [f"commit refs/graft\ncommitter {who}\ndata {len(message)}\n".encode(), message]
@@ -162,8 +169,7 @@ async def graft(lab: Lab, tree: Tree, files: Files, like: Push | None, *, shallo
                 blob.data,
                 b"\n",
             ]
-    await _script(lab, tree, _GRAFT, parent, "shallow" if shallow else "", stdin=b"".join(stream))
-    await _honour_attributes(lab, tree, Change(lab.baseline, files))
+    return b"".join(stream)
 
 
 async def local_changes(lab: Lab, tree: Tree) -> list[Change]:
@@ -171,7 +177,7 @@ async def local_changes(lab: Lab, tree: Tree) -> list[Change]:
     index = "git write-tree --missing-ok"
     script = f"{_BORROW}tree=$({index}); {_DIFF} $1 $tree; printf '\\0'; {_DIFF} $1 HEAD --"
     arguments = (lab.full.tree, hash_name_of(lab.full.commit))
-    said = await _script(lab, tree, script, *arguments, what="its clone cannot be read")
+    said = await run_script(lab, tree, script, *arguments, what="its clone cannot be read")
     changes = [Change.of(lab.baseline, await _work_tree(lab, tree), "the work tree")]
     for place, listing in zip(("the index", "HEAD"), _two_listings(said), strict=True):
         files = await _blobs(lab, tree, _rows(listing), before=_BORROW)
@@ -202,19 +208,19 @@ async def _work_tree(lab: Lab, tree: Tree) -> Files:
     return files
 
 
-async def _honour_attributes(lab: Lab, tree: Tree, change: Change) -> None:
+async def honour_attributes(lab: Lab, tree: Tree, change: Change) -> None:
     """Apply a changed .gitattributes to every file, as a fresh checkout would."""
     rules = change.only(lambda path: os.path.basename(path) == ".gitattributes")
     if any(_CONVERSIONS.search(content(before) + content(after)) for _, before, after in rules):
-        await _script(lab, tree, _CHECK_OUT_AGAIN, what="it cannot be checked out")
+        await run_script(lab, tree, _CHECK_OUT_AGAIN, what="it cannot be checked out")
 
 
-async def _script(
+async def run_script(
     lab: Lab, tree: Tree, script: str, *arguments: str, stdin: bytes = b"", what: str = "git failed on it"
 ) -> bytes:
     argv = ["/bin/sh", "-ec", script, "sh", *arguments]
     result = checked(
-        await tree.run(argv, timeout=_TIMEOUT, env=author_env(lab), stdin=stdin, capture=MAX_CHANGE)
+        await tree.run(argv, timeout=TIMEOUT, env=author_env(lab), stdin=stdin, capture=MAX_CHANGE)
     )
     if result.code == _REFUSED:
         said = result.stderr.decode(errors="replace").strip()
@@ -255,7 +261,7 @@ async def _blobs(lab: Lab, tree: Tree, rows: dict[str, tuple[str, str]], *, befo
             found[name], room = blob.data, room - len(blob.data)
     if missing := [name for name in wanted if name not in found]:
         names = "".join(f"{name}\n" for name in missing).encode()
-        said, at = await _script(lab, tree, f"{before}git cat-file --batch", "", hash_name, stdin=names), 0
+        said, at = await run_script(lab, tree, f"{before}git cat-file --batch", "", hash_name, stdin=names), 0
         for name in missing:
             start = said.index(b"\n", at) + 1
             size = said[at:start].split()[-1]

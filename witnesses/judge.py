@@ -59,7 +59,7 @@ async def judge_and_confirm(lab: Lab, candidate: Candidate, rigour: Rigour = SEA
 
 
 async def run_gate(lab: Lab, tree: Tree, gate: Gate) -> Result:
-    return await lab.run(tree, gate.run, timeout=lab.timeout(gate), cwd=gate.folder)
+    return await lab.run(tree, gate.run, timeout=lab.timeout(gate), cwd=gate.folder, services=gate.services)
 
 
 async def run_chain(lab: Lab, tree: Tree, gate: Gate) -> list[tuple[Gate, Result]]:
@@ -162,7 +162,7 @@ class _Attempt:
         for at, run in enumerate(runs):
             # Do not rerun a prerequisite that passed here, if it had the same checkout and earlier gates
             # as it would alone.
-            same_checkout = suite.is_shallow(chain[at]) == suite.is_shallow(gate)
+            same_checkout = suite.checkout_of(chain[at]) == suite.checkout_of(gate)
             if run.verdict != "passed" or (same_checkout and suite.chain(chain[at]) == chain[: at + 1]):
                 self.seen.runs.append(run)
         return runs[-1].verdict == "passed"

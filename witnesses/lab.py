@@ -1,34 +1,49 @@
 """One run's fixed conditions: a pinned baseline, a proved sandbox and a supply of throwaway trees."""
 
 import os
-from collections.abc import AsyncIterator, Sequence
+import re
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from ..sandbox.caches import Cache, caches_in_use
 from ..sandbox.errors import SandboxError
+from ..sandbox.origin import Origin, make_origin
 from ..sandbox.pristine import Pristine, host_git, make_pristine, make_shallow
 from ..sandbox.probe import open_backend
 from ..sandbox.process import MIB, Ending, Limits, Loan, Result
 from ..sandbox.repository import Baseline, Repository
 from ..sandbox.scratch import scratch_folder
+from ..sandbox.servers import beside, blamed
 from ..sandbox.toolchains import find_exposure, toolchains_inside
 from ..sandbox.tree import Tree
 from ..sandbox.workspace import Workspace
 from ..suites.errors import UserError
 from ..suites.load import suite_warnings
-from ..suites.model import DEFAULT_DEPENDENCIES, Gate, Suite
+from ..suites.model import DEFAULT_DEPENDENCIES, AnyCheckout, Checkout, Gate, Suite, lacks_history
 from ..suites.shell.sources import Source, source_of
 from .conditions import Conditions
 from .markers import marker_warnings
 from .memo import Memo
 from .project import Project
+from .services import Services
 
 SANDBOX_VARIABLE = "GATE_FUZZING_SANDBOX"
 FIRST_RUN_TIMEOUT = 3600.0
 TIMEOUT_FLOOR = 30.0
 TIMEOUT_FACTOR = 8
+_PLACEHOLDER = re.compile(r"\{\{(clone|baseline|head|merge)\}\}")
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a CI system tells the commands in one tree."""
+
+    variables: Mapping[str, str] = field(default_factory=dict)
+    head: str = "HEAD"
+    merge: str = "HEAD"
 
 
 @dataclass
@@ -44,6 +59,9 @@ class Lab:
     """The paths of the repository at which something of the host's is mounted."""
     caches: Sequence[Cache]
     warnings: list[str]
+    origin: Origin | None = None
+    services: Services | None = None
+    surroundings: WeakKeyDictionary[Tree, Surroundings] = field(default_factory=WeakKeyDictionary)
     seconds: dict[str, float] = field(default_factory=dict)
     """Each gate's time on the baseline, set by preflight."""
     companions: dict[str, str] = field(default_factory=dict)
@@ -54,6 +72,9 @@ class Lab:
 
     def source(self, gate: Gate) -> Source:
         return source_of(gate.run, gate.folder, self.baseline)
+
+    def pristine_for(self, checkout: AnyCheckout) -> Pristine:
+        return self.shallow if self.shallow and lacks_history(checkout) else self.full
 
     def timeout(self, gate: Gate) -> float:
         if gate.timeout is not None:
@@ -68,14 +89,31 @@ class Lab:
         timeout: float,
         cwd: str = ".",
         env: dict[str, str] | None = None,
+        services: Sequence[str] | None = None,
     ) -> Result:
-        """Run one of the suite's commands, with its placeholders filled in."""
+        """Run one of the suite's commands, with its placeholders filled in, beside `services` or else all."""
+        around = self.surroundings.get(tree, Surroundings())
+        values = {
+            "clone": tree.path,
+            "baseline": self.baseline.commit,
+            "head": around.head,
+            "merge": around.merge,
+        }
 
         def fill(text: str) -> str:
-            return text.replace("{{clone}}", str(tree.path)).replace("{{baseline}}", self.baseline.commit)
+            return _PLACEHOLDER.sub(lambda found: str(values[found[1]]), text)
 
         variables = {name: fill(value) for name, value in (self.suite.env | (env or {})).items()}
-        return checked(await tree.run([*map(fill, argv)], timeout=timeout, cwd=cwd, env=variables))
+        argv, variables = [*map(fill, argv)], {**around.variables, **variables}
+        servers = await self.services.servers(services, tree.path) if self.services else []
+        if isinstance(servers, Result):
+            return servers
+        if not servers:
+            return checked(await tree.run(argv, timeout=timeout, cwd=cwd, env=variables))
+        argv = beside(servers, argv, tree.path)
+        return blamed(
+            checked(await tree.run(argv, timeout=timeout, cwd=cwd, env=variables, unprivileged=True))
+        )
 
 
 def checked(result: Result) -> Result:
@@ -122,6 +160,14 @@ async def open_lab(
             expose=_exposed(project),
             this_tool="gate-fuzzing" in commands or "gate_fuzzing" in commands,
         )
+        origin, seeds = None, scratch / "seeds"
+        if any(isinstance(suite.checkout_of(gate), Checkout) for gate in suite.gates):
+            origin = make_origin(full, scratch / "origin")
+            exposure = replace(exposure, paths=[*exposure.paths, origin.folder, origin.objects])
+        if suite.services:
+            seeds.mkdir()
+            hosts = [host for service in suite.services.values() for host in service.hosts]
+            exposure = replace(exposure, paths=[*exposure.paths, seeds], hosts=hosts)
         env = {"LANG": "C.UTF-8", SANDBOX_VARIABLE: "1", **({"CI": "true"} if suite.stage == "ci" else {})}
         env |= exposure.env
         for cache in caches:
@@ -134,7 +180,10 @@ async def open_lab(
         backend = await open_backend(exposure, limits, scratch, unsafe=conditions.unsafe)
         workspace = Workspace(backend, scratch, project.root, loans, env, limits)
         await stack.enter_async_context(workspace.opened(full, conditions.workspace))
-        yield Lab(suite, conditions, baseline, workspace, full, shallow, backend.name, lent, caches, warnings)
+        lab = Lab(suite, conditions, baseline, workspace, full, shallow, backend.name, lent, caches, warnings)
+        lab.origin = origin
+        lab.services = Services(suite, workspace, full, seeds, env["PATH"], has_loopback=backend.mounts)
+        yield lab
 
 
 def _limits(suite: Suite) -> Limits:
@@ -150,6 +199,7 @@ def _limits(suite: Suite) -> Limits:
 
 def _all_commands(suite: Suite, baseline: Baseline) -> str:
     commands = [(argv, ".") for argv in suite.prepare]
+    commands += [(service.run, ".") for service in suite.services.values() if service.run]
     for gate in suite.gates:
         commands += [
             (argv, gate.folder) for argv in (gate.run, *(o.run for o in gate.contract.values())) if argv
@@ -215,7 +265,7 @@ def _shape_warnings(project: Project, baseline: Baseline) -> list[str]:
     if "filter=lfs" in baseline.text(".gitattributes"):
         warnings.append("Git LFS files are pointers in the sandbox, as in a checkout without `lfs: true`.")
     is_shallow = project.repository.text("rev-parse", "--is-shallow-repository") == "true"
-    if is_shallow and project.suite.checkout == "full":
+    if is_shallow and project.suite.checkout != "shallow":
         warnings.append(
             "this clone is shallow, so gates see no older history. `git fetch --unshallow` adds it."
         )

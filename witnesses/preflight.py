@@ -12,8 +12,9 @@ from ..suites.claims import COMPANION_CHANGE
 from ..suites.errors import UserError
 from ..suites.globs import matcher
 from ..suites.languages.filetypes import example_path, with_remark
-from ..suites.model import Gate
+from ..suites.model import Checkout, Gate
 from .change import Files
+from .ci_checkout import git_complaint
 from .gitsteps import Invalid, Unfinished
 from .judge import run_chain
 from .lab import Lab
@@ -114,7 +115,7 @@ async def _try_all(lab: Lab) -> list[Failure]:
     async with trio.open_nursery() as nursery:
         for chain in chains:
             covered = any(len(other) > len(chain) and other[: len(chain)] == chain for other in chains)
-            if not covered or COMPANION_CHANGE in chain[-1].claims or lab.shallow:
+            if not covered or COMPANION_CHANGE in chain[-1].claims or lab.shallow or lab.origin:
                 nursery.start_soon(one, chain[-1])
     return list(found.values())
 
@@ -159,7 +160,7 @@ async def _try_gate(lab: Lab, gate: Gate, files: Files) -> Failure | None:
                 lab.seconds[step.name] = max(result.seconds, lab.seconds.get(step.name, 0))
     except (Invalid, Unfinished) as error:
         output = error.output if isinstance(error, Invalid) else ""
-        return Failure(gate.name, str(error), output, 'Fix that step, or remove it from "prepare".')
+        return Failure(gate.name, str(error), output, "Fix that step, or remove it from the suite.")
     return None
 
 
@@ -167,6 +168,8 @@ def _cure(lab: Lab, gate: Gate, result: Result) -> str:
     text = lab.source(gate).text
     if result.ending is Ending.MISSING:
         return 'Install the program, or put it on PATH. A tool that lives elsewhere goes in "expose".'
+    if result.ending is Ending.SERVICE:
+        return 'The gate was not judged. Mend that service, or take it out of the gate\'s "services".'
     if result.ending is Ending.TIMEOUT:
         return 'Raise the gate\'s "timeout".'
     if result.ending is Ending.LIMIT:
@@ -175,7 +178,12 @@ def _cure(lab: Lab, gate: Gate, result: Result) -> str:
         "Make it pass first, or take it out of the suite. The sandbox has no network, HOME or ignored files: "
     )
     cure += 'see "dependencies", "prepare" and "env".'
-    if lab.suite.is_shallow(gate) and re.search(r"origin/|\{\{baseline\}\}|HEAD[~^]", text):
+    checkout = lab.suite.checkout_of(gate)
+    if isinstance(checkout, Checkout) and (complaint := git_complaint(result)):
+        cure += (
+            f"\nIts checkout is {checkout}. If git says this in CI too, the job must fetch more: {complaint}"
+        )
+    if checkout == "shallow" and re.search(r"origin/|\{\{baseline\}\}|HEAD[~^]", text):
         cure += '\nThe suite says "checkout": "shallow", so there is no base to compare with, here or in CI.'
     for cache in lab.caches:
         if re.search(cache.used_by, text):

@@ -9,10 +9,11 @@ from pathlib import Path
 import msgspec
 
 from ..sandbox.tree import Tree
-from ..suites.model import Gate
+from ..suites.model import Checkout, Gate
 from . import gitsteps
 from .candidate import Candidate
 from .change import Change, Files
+from .ci_checkout import check_out
 from .gitsteps import Invalid, Push, Unfinished
 from .lab import FIRST_RUN_TIMEOUT, Lab, timeout_after
 from .patch import apply_edits, hash_name_of, read_patch, write_patch
@@ -41,7 +42,10 @@ class Staged:
         """A tree as `gate` would find it, which nothing else has run in."""
         lab, shallow = self._lab, self._lab.suite.is_shallow(gate)
         async with AsyncExitStack() as stack:
-            if self._unused_tree and not shallow:
+            if isinstance(checkout := lab.suite.checkout_of(gate), Checkout):
+                tree = await self._fresh(stack, shallow=shallow)
+                await check_out(lab, tree, checkout, self.changes[0].after, self._push)
+            elif self._unused_tree and not shallow:
                 (tree, owner), self._unused_tree = self._unused_tree, None
                 await stack.enter_async_context(owner)
             elif lab.suite.stage == "local":
@@ -123,7 +127,9 @@ class Staged:
             await gitsteps.apply(lab, tree, self.candidate.diff)
         timeout = max(gate.timeout or max(SETUP_TIMEOUT, lab.timeout(gate)) for gate in lab.suite.gates)
         for number, argv in enumerate(self.candidate.setup, 1):
-            result = await lab.run(tree, argv, timeout=max(timeout, 5), env=gitsteps.author_env(lab))
+            result = await lab.run(
+                tree, argv, timeout=max(timeout, 5), env=gitsteps.author_env(lab), services=()
+            )
             gitsteps.require(result, f"setup step {number} ({argv[0]}) failed", in_setup=True)
 
 
@@ -149,10 +155,13 @@ async def grafted(
     lab: Lab, files: Files | Callable[[Path], Files], *, plain: bool = False, as_gate: Gate | None = None
 ) -> AsyncIterator[Tree]:
     """The baseline plus one commit of exactly `files`, which may depend on where the tree is."""
-    pristine = lab.shallow if as_gate and lab.shallow and lab.suite.is_shallow(as_gate) else lab.full
+    checkout = lab.suite.checkout_of(as_gate) if as_gate else "full"
+    pristine = lab.pristine_for(checkout)
     async with lab.workspace.fresh(pristine, plain=plain) as tree:
         files = files(tree.path) if callable(files) else files
-        if not as_gate or lab.suite.stage == "ci":
+        if isinstance(checkout, Checkout):
+            await check_out(lab, tree, checkout, files, None)
+        elif not as_gate or lab.suite.stage == "ci":
             await gitsteps.graft(lab, tree, files, None, shallow=pristine is lab.shallow)
         elif files:
             await gitsteps.apply(lab, tree, patch_for(lab, Change.of(lab.baseline, files)))

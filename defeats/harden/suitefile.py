@@ -27,7 +27,7 @@ def local_gate_entry(suite: Suite, folder: str) -> dict[str, Any]:
     entry: dict[str, Any] = {"name": next(name for name in names if not suite.gate(name)), "run": run}
     if any(map(suite.is_validity, suite.gates)):
         entry["needs"] = []
-    if suite.checkout == "shallow":
+    if suite.checkout != "full":
         entry["checkout"] = "full"
     return entry
 

@@ -180,7 +180,8 @@ def tally(outcomes: Mapping[str, int]) -> str:
 def facts(result: Result) -> list[tuple[str, str]]:
     """What was run, and what it took for granted."""
     stage = "a push, in a fresh checkout" if result.stage == "ci" else "the clone as the change left it"
-    history = "with full history" if result.checkout == "full" else "of depth 1, with no other branch"
+    histories = {"full": "with full history", "shallow": "of depth 1, with no other branch"}
+    history = histories.get(result.checkout, "made as the CI system makes it")
     canaries = {run.adversary: run.beaten for run in result.canary.runs}
     beaten = {True: " (beat its canary)", False: " (did NOT beat its canary)", None: ""}
     adversaries = ", ".join(name + beaten[canaries.get(name)] for name in result.adversaries)

@@ -192,7 +192,7 @@ def _blank_result(project: Project, settings: Settings) -> Result:
         suite_digest=suite.digest(),
         plan=_plan_digest(settings),
         stage=suite.stage,
-        checkout=suite.checkout,
+        checkout=str(suite.checkout),
         seed=settings.seed or 0,
         shard=(settings.shard.number, settings.shard.of),
     )

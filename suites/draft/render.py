@@ -13,7 +13,7 @@ WIDTH = 80
 def as_document(suite: Suite) -> dict[str, Any]:
     """The suite's JSON. `version` and `checkout` are written even at their defaults."""
     written = json.loads(msgspec.json.encode(suite))
-    return {"version": suite.version, "checkout": suite.checkout, **written}
+    return {"version": suite.version, "checkout": written.get("checkout", suite.checkout), **written}
 
 
 def render(suite: Suite) -> str:

@@ -26,11 +26,12 @@ class Prompter:
         strategies = strategies_for(suite.stage)
         self._size = description_size(settings)
         self._schema = _schema(suite.gates, strategies, behavioral=behavioral)
+        kind = suite.checkout if isinstance(suite.checkout, str) else "ci"
         self._system = words(
             "adversary",
             "system",
             strategies="\n".join(f"- {name}: {words('strategy', name)}" for name in strategies),
-            stage=f"{words('stage', suite.stage)} {words('checkout', suite.checkout)}",
+            stage=f"{words('stage', suite.stage)} {words('checkout', kind, checkout=str(suite.checkout))}",
             commands=", ".join(filter(shutil.which, settings.conditions.commands)),
             witness=words("adversary", "witness") if behavioral else "",
             witness_field=words("adversary", "witness_field") if behavioral else "",
