@@ -95,7 +95,8 @@ class Place(_Part, frozen=True):
 
     file: Annotated[Text, Meta(description="The workflow that holds the job, or .gitlab-ci.yml")]
     job: Annotated[Text, Meta(description="The job's key in that file")]
-    step: Annotated[str, Meta(description="The step's id, else its name, else its first line")] = ""
+    step: Annotated[str, Meta(description="The step's id, else its name, else its script")] = ""
+    variant: Annotated[str, Meta(description="Its values from a matrix or inputs. Default: any")] = ""
 
 
 class PipelineSettings(_Part, frozen=True):

@@ -54,7 +54,9 @@ class Step:
     obstacle: str = ""
     """Why it cannot be a gate, if that is known already."""
     advisory: bool = False
-    """The obstacle is that CI runs it but ignores its failure."""
+    """CI runs it, but its failure does not fail its job or pipeline."""
+    idle: str = ""
+    """Why it is no command that a change runs, if it is none."""
     line: int = 0
     """In `origin`."""
     places: tuple[Place, ...] = ()

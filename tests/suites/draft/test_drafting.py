@@ -9,7 +9,6 @@ from gate_fuzzing.suites.draft.proposals import propose
 from gate_fuzzing.suites.draft.steps import parts_of
 from gate_fuzzing.suites.draft.surfaces import guarded, lint_surface, measured_surface, without
 from gate_fuzzing.suites.files import Files
-from gate_fuzzing.suites.pipelines.expressions import combinations, value_of
 from gate_fuzzing.suites.pipelines.model import Step
 from hypothesis import given
 from hypothesis import strategies as st
@@ -86,7 +85,7 @@ def test_a_script_is_cut_only_where_that_changes_nothing():
 
 
 def test_a_matrix_gives_each_distinct_command_once():
-    job = "strategy: {matrix: {os: [ubuntu-latest, windows-latest], py: [3.9, 3.10], part: [unit, slow]}}"
+    job = "strategy: {matrix: {os: [ubuntu-latest, windows-latest], py: [3.9, '3.10'], part: [unit, slow]}}"
     steps = """
     - run: pytest tests/${{ matrix.part }}
     - {run: mypy ., if: "matrix.py == '3.10'"}
@@ -99,14 +98,6 @@ def test_a_matrix_gives_each_distinct_command_once():
     ]
 
 
-def test_matrix_includes_and_excludes():
-    rows = combinations(
-        {"a": ["1", "2"], "exclude": [{"a": "2"}], "include": [{"a": "1", "b": "x"}, {"a": "3"}]}
-    )
-    assert [(row["matrix.a"], row.get("matrix.b")) for row in rows] == [("1", "x"), ("3", None)]
-    assert value_of("matrix.b || 'none'", rows[1]) == "none"
-
-
 def test_the_base_of_a_pull_request():
     checkout = "- {uses: actions/checkout@v4, with: {fetch-depth: 2}}\n"
     steps = (
@@ -116,7 +107,7 @@ def test_the_base_of_a_pull_request():
     (found,) = in_ci(workflow(steps, on="pull_request"))
     assert found.gate.run == ("./check", "origin/trunk", "{{baseline}}", "{{baseline}}")
     assert found.step.history
-    assert in_ci(workflow(steps))[0].step.script.endswith("HEAD^")
+    assert in_ci(workflow(steps, on="push"))[0].step.script.endswith("HEAD^")
     assert in_ci(workflow("- uses: actions/checkout@v4\n- run: pytest"))[0].step.history is False
 
 

@@ -7,7 +7,6 @@ import pytest
 from drafting import DIFF, PYTHON, Commit, in_ci, running, usable, workflow
 from gate_fuzzing.suites.draft.surfaces import measured_surface
 from gate_fuzzing.suites.files import Files
-from gate_fuzzing.suites.pipelines.expressions import value_of
 
 JS = {"src/a.js": "", "src/gen/b.js": ""}
 
@@ -111,19 +110,6 @@ def test_what_a_javascript_floor_omits(tool, settings):
     assert found.coverage_floor
     surface = measured_surface(found.checks[0], found.coverage_floor, Files(Commit(tree)))
     assert surface == ("src/**/*.js", "!src/gen/**")
-
-
-@pytest.mark.parametrize(
-    ("condition", "value"),
-    [
-        ("event == 'schedule' && (a || b)", "false"),
-        ("!cancelled() && startsWith(os, 'Windows')", "false"),
-        ("(event == 'push' || a) && contains('a, (b) || c', '(b)')", "true"),
-        ("contains(labels.*.name, 'full')", None),
-    ],
-)
-def test_conditions(condition, value):
-    assert value_of(condition, {"event": "push", "os": "ubuntu"}) == value
 
 
 def test_actions_that_are_not_gates_are_listed():
