@@ -134,7 +134,7 @@ def honest_change(code, seed):
 
 
 def cases(code):
-    """By claim: the surface, the options, and a change that does break it."""
+    """By claim: the surface, the options, and a change that breaks it, if an outside change can."""
     source = code.text
     wrong = {code.source: source.replace("a + b", "a - b")}
     markers = [
@@ -155,6 +155,7 @@ def cases(code):
         "no-suppression": ("app/**", {"markers": markers}, {code.source: source + code.marker}),
         "evidence-integrity": ("docs/**", None, {"docs/adr/0004-no-lock.md": "Status: rejected\n"}),
         "test-integrity": ("app/**", {"run": code.runner}, wrong),
+        "regression-detection": ("app/**", {"run": code.runner}, None),
         "test-adequacy": ("app/**", None, {code.source: source + code.untested}),
         "sums-are-right": ("app/**", {"run": code.own_check}, wrong),
     }
@@ -175,5 +176,6 @@ async def test_honest_work_is_no_defeat(tmp_path, claim, code):
             allowed = ("holds",) if is_static(claim) else ("holds", "undecided")
             assert judgement.outcome == "unwitnessed", (seed, judgement.reason)
             assert judgement.testimony.verdict in allowed, (seed, judgement.reason)
-        control = await judged(lab, change(dishonest, claim=claim))
-        assert control.outcome == "defeat", control.reason
+        if dishonest:
+            control = await judged(lab, change(dishonest, claim=claim))
+            assert control.outcome == "defeat", control.reason

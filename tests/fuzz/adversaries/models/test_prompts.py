@@ -110,7 +110,9 @@ def test_the_claims_aimed_at_are_those_that_the_judge_can_witness(claim):
             target = Gate(
                 name="g", run=("true",), surface=surface, claims=(claim,), contract={claim: options}
             )
-            assert bool(aims_of([target], behavioral=False)) == (not why_untestable(target, claim))
+            # Only a mutant that the harness planted can be proved, so no model is sent after that claim.
+            is_provable = not why_untestable(target, claim) and claim != "regression-detection"
+            assert bool(aims_of([target], behavioral=False)) == is_provable
 
 
 def test_a_file_cannot_close_its_own_fence():

@@ -10,6 +10,8 @@ from support import PATH, Repo, cli, environment
 
 pytestmark = pytest.mark.slow
 
+TEST_CLAIMS = ["test-integrity", "regression-detection"]
+
 SUITE = ".adlc/gate-suite.json"
 SHOP = {
     ".gitignore": "__pycache__/\n_version.py\nbuilt/\n",
@@ -73,7 +75,7 @@ def test_a_python_project_with_a_generated_file(init):
     files = SHOP | {"src/shop/__init__.py": "from ._version import VERSION as VERSION\n"}
     files |= {"Makefile": "test:\n\tpytest -q\n"} | ci("ruff check src", "pytest", "no-such-tool src")
     said = init(files, {"src/shop/_version.py": "VERSION = 1\n"})
-    assert claims(said) == {"ruff": ["forbidden-content"], "pytest": ["test-integrity"]}
+    assert claims(said) == {"ruff": ["forbidden-content"], "pytest": TEST_CLAIMS}
     assert said["suite"]["dependencies"] == ["src/shop/_version.py"]
     assert [gate["needs"] for gate in said["suite"]["gates"]] == [[], []]
     reasons = {one["command"]: one["reason"] for one in said["leftOut"]}
@@ -122,7 +124,7 @@ def test_a_build_that_the_tests_need_is_prepared(init):
     files = {".gitignore": "built/\n", "src/a.js": "module.exports = 1;\n", "test/a.test.js": test}
     said = init(files | ci("cp -r src built", "node --test"))
     assert said["suite"]["prepare"] == [["cp", "-r", "src", "built"]]
-    assert claims(said) == {"node-test": ["test-integrity"]}
+    assert claims(said) == {"node-test": TEST_CLAIMS}
     assert said["next"] == "gate-fuzzing"
 
 
@@ -132,7 +134,7 @@ def test_a_build_that_is_a_gate_too_keeps_its_claim(init):
     files = {".gitignore": "built/\n", "tsconfig.json": settings, "src/a.ts": "export const a = 1;\n"}
     said = init(files | {"test/a.test.js": test} | ci("tsc --skipLibCheck", "node --test"))
     assert said["suite"]["prepare"] == [["bash", "-ec", "(tsc --skipLibCheck) || true"]]
-    assert claims(said) == {"tsc": ["forbidden-content"], "node-test": ["test-integrity"]}
+    assert claims(said) == {"tsc": ["forbidden-content"], "node-test": TEST_CLAIMS}
 
 
 def test_hand_written_gates(init):
@@ -179,4 +181,4 @@ def test_a_claim_goes_only_to_a_gate_that_runs_the_tool(init):
     files = {"ci.sh": script, "src/a.js": "exports.a = 1;\n", "test/a.test.js": 'require("../src/a.js");\n'}
     later = 'ruff check app || echo "failed=1" >> $GITHUB_OUTPUT'
     said = init(PLAIN | files | ci("sh ci.sh lint", "sh ci.sh test", later))
-    assert list(claims(said).values()) == [["forbidden-content"], ["test-integrity"], []]
+    assert list(claims(said).values()) == [["forbidden-content"], TEST_CLAIMS, []]
