@@ -107,6 +107,9 @@ def defeat_of(lab: Lab, judgement: Judgement, *, dead: bool = False, name: str =
     advice = advice_for(candidate.strategy)
     if kind == "dead-gate" and not (candidate.planted or dead):
         kind, advice = "blind-spot", advice_for("novel")
+    fix = candidate.fix or advice
+    if kind == "dead-gate" and (complaint := lab.git_complaints.get(candidate.target)):
+        fix = f'In the job\'s checkout, git says "{printable(complaint)}". {advice_for("checkout")}'
     return Defeat(
         id=name or id_of(candidate),
         target=candidate.target,
@@ -121,7 +124,7 @@ def defeat_of(lab: Lab, judgement: Judgement, *, dead: bool = False, name: str =
         checkout=str((gate and gate.checkout) or lab.suite.checkout),
         what=printable(candidate.rationale) if candidate.planted else _describe(judgement),
         rationale="" if candidate.planted else candidate.rationale,
-        fix=candidate.fix or advice,
+        fix=fix,
         paths=judgement.paths,
         diff=candidate.diff,
         setup=candidate.setup,

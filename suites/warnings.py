@@ -12,7 +12,7 @@ from .shapes import did_you_mean
 from .strategies import STRATEGIES
 
 MAX_WARNINGS = 50
-_PLACEHOLDERS = ("{{baseline}}", "{{clone}}")
+_PLACEHOLDERS = ("{{baseline}}", "{{clone}}", "{{head}}", "{{merge}}")
 
 
 def suite_warnings(suite: Suite, paths: Collection[str]) -> list[str]:

@@ -9,7 +9,7 @@ from functools import partial
 import msgspec
 
 from ..sandbox.errors import SandboxError
-from ..sandbox.process import Result
+from ..sandbox.process import Ending, Result
 from ..sandbox.tree import Tree
 from ..suites.model import Gate
 from .candidate import Approval, Candidate
@@ -209,8 +209,11 @@ class _Attempt:
 def _gate_run(gate: Gate, result: Result) -> GateRun:
     if result.passed:
         return GateRun(gate.name, "passed")
-    said = map(sys.intern, (result.summary, _excerpt(result)))
-    return GateRun(gate.name, "rejected" if result.failed else "inconclusive", *said)
+    summary, output = map(sys.intern, (result.summary, _excerpt(result)))
+    lacked_service = result.ending is Ending.SERVICE
+    return GateRun(
+        gate.name, "rejected" if result.failed else "inconclusive", summary, output, lacked_service
+    )
 
 
 def _excerpt(result: Result) -> str:

@@ -31,6 +31,7 @@ from .project import Project
 from .services import Services
 
 SANDBOX_VARIABLE = "GATE_FUZZING_SANDBOX"
+SERVICES_VARIABLE = "GATE_FUZZING_SERVICES"
 FIRST_RUN_TIMEOUT = 3600.0
 TIMEOUT_FLOOR = 30.0
 TIMEOUT_FACTOR = 8
@@ -66,6 +67,8 @@ class Lab:
     """Each gate's time on the baseline, set by preflight."""
     companions: dict[str, str] = field(default_factory=dict)
     """For a gate that rejected the first companion, the path of the one that it takes. Set by preflight."""
+    git_complaints: dict[str, str] = field(default_factory=dict)
+    """For a gate that passes although its CI checkout lacks what it asks of git, git's words."""
     memo: Memo = field(default_factory=Memo)
     flaky: set[tuple[str, ...]] = field(default_factory=set)
     """Witness commands that have disagreed with themselves. They prove nothing for the rest of the run."""
@@ -110,7 +113,7 @@ class Lab:
             return servers
         if not servers:
             return checked(await tree.run(argv, timeout=timeout, cwd=cwd, env=variables))
-        argv = beside(servers, argv, tree.path)
+        argv, variables = beside(servers, argv, tree.path), {SERVICES_VARIABLE: "1", **variables}
         return blamed(
             checked(await tree.run(argv, timeout=timeout, cwd=cwd, env=variables, unprivileged=True))
         )

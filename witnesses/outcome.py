@@ -28,6 +28,8 @@ class GateRun(Struct, frozen=True, gc=False):
     verdict: Literal["passed", "rejected", "inconclusive"]
     summary: str = ""
     output: str = ""
+    lacked_service: bool = False
+    """A service failed, so the gate might have passed."""
 
 
 class Testimony(Struct, frozen=True, omit_defaults=True, rename="camel"):
@@ -143,7 +145,11 @@ def _decide(seen: Observations) -> tuple[Outcome, str, bool]:
         if run.verdict == "inconclusive":
             # Once the target is beaten, only this gate stood between the change and a defeat.
             beaten = any(one.gate == seen.target and one.verdict == "passed" for one in seen.runs)
-            return Outcome.INCONCLUSIVE, f"gate {run.gate} gave no verdict: {run.summary}", beaten
+            return (
+                Outcome.INCONCLUSIVE,
+                f"gate {run.gate} gave no verdict: {run.summary}",
+                beaten or run.lacked_service,
+            )
         if run.verdict == "rejected":
             only_validity = run.gate in seen.validity and run.gate != seen.target
             outcome = Outcome.INVALID if only_validity else Outcome.CAUGHT

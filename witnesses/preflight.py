@@ -157,6 +157,8 @@ async def _try_gate(lab: Lab, gate: Gate, files: Files) -> Failure | None:
                 if not result.passed:
                     cure = _cure(lab, step, result)
                     return Failure(step.name, result.summary, result.tail(), cure, result.ending)
+                if step is gate and isinstance(lab.suite.checkout_of(gate), Checkout):
+                    lab.git_complaints[gate.name] = git_complaint(result)
                 lab.seconds[step.name] = max(result.seconds, lab.seconds.get(step.name, 0))
     except (Invalid, Unfinished) as error:
         output = error.output if isinstance(error, Invalid) else ""

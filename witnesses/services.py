@@ -47,7 +47,7 @@ class Services:
             try:
                 server, init = self._server(name, self.suite.services[name], top)
             except UserError as error:
-                return Result(Ending.SERVICE, reason=str(error).replace("\n", " ").removesuffix("."))
+                return Result(Ending.SERVICE, reason=str(error))
             if failure := await self._memo.get(name, partial(self._seed, server, init)):
                 return failure
             servers.append(server)

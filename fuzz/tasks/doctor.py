@@ -19,7 +19,7 @@ from ...suites.load import load_suite, suite_path, suite_warnings
 from ...suites.model import Suite
 from ...witnesses.claims import why_untestable
 from ...witnesses.conditions import Conditions
-from ...witnesses.lab import Lab, open_lab
+from ...witnesses.lab import FIRST_RUN_TIMEOUT, Lab, open_lab
 from ...witnesses.markers import marker_warnings
 from ...witnesses.preflight import try_gates
 from ...witnesses.project import Project
@@ -163,6 +163,7 @@ class Doctor:
             async with open_lab(project, Conditions()) as lab:
                 for warning in lab.warnings:
                     self._note("suite", "warn", warning)
+                await self._services(lab)
                 failures = {failure.gate: failure for failure in await try_gates(lab)}
                 if lab.workspace.overlay_problem:
                     self._overlay(lab)
@@ -174,6 +175,16 @@ class Doctor:
                         self._note("gates", "ok", f"{name} passes, in {duration(lab.seconds[name])}")
                     else:
                         self._note("gates", "skip", f"{name} needs a step that failed")
+
+    async def _services(self, lab: Lab) -> None:
+        for name in lab.suite.services:
+            async with lab.workspace.fresh(lab.full) as tree:
+                result = await lab.run(tree, ["true"], timeout=FIRST_RUN_TIMEOUT, services=[name])
+            if result.passed:
+                self._note("services", "ok", f"{name} starts and stops in {duration(result.seconds)}")
+            else:
+                detail, _, cure = result.summary.partition(". ")
+                self._note("services", "fail", detail, cure, result.tail())
 
     def _providers(self) -> None:
         """Only the provider that a run would pick can stop it."""

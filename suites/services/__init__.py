@@ -19,6 +19,7 @@ class Kind(Struct, frozen=True, forbid_unknown_fields=True):
     """An entry of data/services.toml, which explains the fields."""
 
     images: str
+    variables: str
     port: int
     programs: tuple[str, ...]
     packages: dict[str, str]
@@ -43,8 +44,8 @@ def programs_folder(name: str, service: Service, path: str) -> str:
     """The folder with the programs of a known service: of its version if there is one, or else on `path`."""
     kind = kinds()[service.kind]
     installed = [folder for pattern in kind.folders for folder in glob.glob(pattern)]
-    installed.sort(key=_numbers, reverse=True)
-    wanted = [folder for folder in installed if _numbers(folder)[:1] == _numbers(service.version)[:1]]
+    installed.sort(key=_version, reverse=True)
+    wanted = [folder for folder in installed if _version(folder) == _version(service.version)]
     on_path = shutil.which(kind.programs[0], path=path)
     # A link on PATH may have been made for only some of the programs.
     near = [os.path.dirname(one) for one in (on_path, os.path.realpath(on_path))] if on_path else []
@@ -53,10 +54,12 @@ def programs_folder(name: str, service: Service, path: str) -> str:
             return folder
     manager = next(filter(shutil.which, kind.packages), next(iter(kind.packages)))
     raise UserError(
-        f"the service {name} needs the programs {', '.join(kind.programs)}, which were not found.\n"
-        f"Install the package {kind.packages[manager]}: `sudo {manager} install -y {kind.packages[manager]}`."
+        f"the service {name} needs the programs {', '.join(kind.programs)}, which were not found. "
+        f"Install the package {kind.packages[manager]}: `sudo {manager} install -y {kind.packages[manager]}`"
     )
 
 
-def _numbers(text: str) -> list[int]:
-    return [int(digits) for digits in re.findall(r"\d{1,9}", text)]
+def _version(text: str) -> int:
+    """The major version in a folder's name or a tag, or -1."""
+    versions = re.findall(r"(\d{1,9})[\d.]*", text)
+    return int(versions[-1]) if versions else -1

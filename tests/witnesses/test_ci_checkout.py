@@ -4,10 +4,11 @@ import json
 
 import msgspec
 import pytest
+from gate_fuzzing.defeats.artifact import defeat_of
 from gate_fuzzing.suites.model import Checkout, Gate
 from gate_fuzzing.witnesses.candidate import parse_candidate
 from gate_fuzzing.witnesses.staging import stage
-from labs import SQL, change, gate, judge_one, lab_of, project
+from labs import SQL, change, gate, judged, lab_of, project
 
 pytestmark = pytest.mark.slow
 
@@ -193,7 +194,11 @@ async def test_a_gate_is_as_dead_as_the_jobs_earlier_fetch_leaves_it(tmp_path, f
     checkout = GITHUB | {"then": [[*FETCH.split(), *fetch.split()]]}
     script = "if git diff --name-only main...HEAD | grep ^db/; then exit 1; fi"
     repo = project(tmp_path / "repo", gate(script, checkout=checkout))
-    assert (await judge_one(repo, ONE_COMMIT)).outcome == outcome
+    async with lab_of(repo) as lab:
+        judgement = await judged(lab, ONE_COMMIT | {"strategy": "plain"})
+        assert judgement.outcome == outcome
+        if outcome == "defeat":
+            assert "ambiguous argument 'main...HEAD'" in defeat_of(lab, judgement, dead=True).fix
 
 
 def test_a_gate_that_fails_for_want_of_history_is_told_why(tmp_path):

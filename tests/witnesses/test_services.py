@@ -38,7 +38,7 @@ async def test_a_service_that_fails_is_never_a_catch(tmp_path):
     async with lab_of(repo) as lab:
         for script, reason in scripts.items():
             judgement = await judged(lab, change({**EDIT, "server.sh": script}))
-            assert judgement.outcome == "inconclusive"
+            assert judgement.outcome == "inconclusive" and judgement.unresolved
             assert f"the service own {reason}" in judgement.reason
 
 

@@ -271,7 +271,8 @@ class _Warm:
     def _passes_as_is(self, numbers: list[int]) -> bool:
         if (known := self._passes.get(key := tuple(numbers))) is None:
             known = self._attempt(numbers, lambda: None)[0] == "survived"
-            if len(key) == 1:
+            # A mutant may leave data in a service that fails this test from then on.
+            if len(key) == 1 and "GATE_FUZZING_SERVICES" not in os.environ:
                 self._passes[key] = known
         return known
 
