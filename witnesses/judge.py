@@ -11,6 +11,7 @@ import msgspec
 from ..sandbox.errors import SandboxError
 from ..sandbox.process import Ending, Result
 from ..sandbox.tree import Tree
+from ..suites.languages.mutation import SCREEN_PASSES
 from ..suites.model import Gate
 from .candidate import Approval, Candidate
 from .change import Change
@@ -148,7 +149,9 @@ class _Attempt:
         if seen.testimony.verdict == "undecided":
             seen.testimony = await self._ask_proposal(target, staged, seen.testimony)
         if self._rigour.confirm and seen.testimony.verdict == "broken":
-            for _ in range(lab.conditions.trials - 1):
+            # A mutant has already passed its tests in the screen, which is much cheaper than the gate.
+            passes = 1 + (SCREEN_PASSES if self.candidate.proof else 0)
+            for _ in range(lab.conditions.trials - passes):
                 seen.repeats.append((await self._run_chain(target, staged))[-1])
 
     async def _passes(self, gate: Gate, staged: Staged) -> bool:

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 DRIVER_VARIABLE = "GATE_FUZZING_DRIVER"
+SCREEN_PASSES = 2
+"""How often a driver must see a survivor pass its tests before it sends a probe, since tests may be flaky."""
 
 Mistake = Literal[
     "boundary", "constant", "operator", "condition", "statement", "argument", "default", "table"

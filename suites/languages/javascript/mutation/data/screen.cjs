@@ -113,7 +113,11 @@ async function screen(job, session, send) {
 
   for (let start = 0; start < mutants.length; start += BATCH) {
     const batch = mutants.slice(start, start + BATCH);
-    for (const mutant of batch) Object.assign(mutant, await tryMutant(session, tests, mutant));
+    for (const mutant of batch) {
+      Object.assign(mutant, await tryMutant(session, tests, mutant));
+      // A test may notice the mutant only now and then, so a survivor must survive again.
+      if (prover && !mutant.killer) Object.assign(mutant, await tryMutant(session, tests, mutant));
+    }
     await checkStillPassing(job, session, new Set(batch.flatMap((mutant) => mutant.killer ?? [])));
 
     const killed = batch.filter((mutant) => mutant.status === 'killed').slice(0, 4 * controls);

@@ -98,21 +98,30 @@ class _Director:
             and_exit(partial(serve_proofs, prover, self._sources, job["seed"], *start))
         controls, attempts = job["controls"], 0
         for number, mutant in enumerate(job["mutants"]):
-            warm.send(number)
-            status, near, plan = warm.receive() or channel.give_up("the process that holds the tests died")
-            if plan:
-                warm.send(self._run_cold(self._sources.site(mutant), *plan))
-                status = warm.receive()
+            status, near = self._try(warm, number)
             is_control = status == "killed" and controls > 0 and attempts < _MOST_CONTROL_ATTEMPTS
             probe = None
             if job["prove"] and (is_control or status in ("survived", "unreached")):
                 prover.send(mutant)
                 (probe,) = prover.receive() or channel.give_up("the process that seeks proofs died")
                 controls, attempts = controls - (is_control and bool(probe)), attempts + is_control
+            # A test may notice the mutant only now and then, so a proved survivor must survive again.
+            if probe and status == "survived":
+                status, _ = self._try(warm, number)
+                probe = probe if status == "survived" else None
             channel.send("screened", key=mutant["key"], status=status, probe=probe, near=near)
         warm.end()
         prover.end()
         channel.finish()
+
+    def _try(self, warm: Child, number: int) -> tuple[str, str]:
+        """A mutant's status, and the test file that is nearest to it."""
+        warm.send(number)
+        status, near, plan = warm.receive() or self._channel.give_up("the process that holds the tests died")
+        if plan:
+            warm.send(self._run_cold(self._sources.site(self._job["mutants"][number]), *plan))
+            status = warm.receive()
+        return status, near
 
     def _run_cold(self, site: Site, files: list[str], skipped: set[str], seconds: float) -> tuple[str, str]:
         """The status, and the id of the test that failed."""

@@ -322,6 +322,7 @@ def _smaller_values(value: object) -> Iterator[object]:
     if isinstance(value, int | float) and type(value) is not bool and math.isfinite(value):
         rounded = [float(f"{value:.{digits}g}") for digits in (1, 2, 3, 4, 6)]
         yield from (1, 2, 10, abs(value), int(value), int(value) // 2, int(value) // 1000)
+        yield from (int(value) % 10, int(value) % 100)
         yield from (one if isinstance(value, float) or abs(one) > 1e15 else int(one) for one in rounded)
     elif isinstance(value, str):
         yield from [int(value)] if value.isdecimal() else []
