@@ -45,7 +45,8 @@ class Files:
     def data(self, path: str) -> dict[str, Any]:
         """A TOML, YAML, JSON or INI file. INI sections are the top-level keys."""
         if path not in self._parsed:
-            self._parsed[path] = self._parse(path) if self.is_regular(path) else {}
+            exists = self.is_regular(path)
+            self._parsed[path] = self._parse(path, self.text(path), _parser_of(path)) if exists else {}
         return self._parsed[path]
 
     def setting(self, folder: str, place: str) -> Any:
@@ -58,13 +59,16 @@ class Files:
             value = as_table(value).get(key)
         return value
 
-    def _parse(self, path: str) -> dict[str, Any]:
-        text = self.text(path)
+    def embedded(self, path: str, text: str) -> dict[str, Any]:
+        """INI text that is the value of a setting in the file `path`."""
+        return self._parse(path, text, _ini)
+
+    def _parse(self, path: str, text: str, parser: Callable[[str], Any]) -> dict[str, Any]:
         try:
             if len(text) > MAX_CHARACTERS:
                 raise ValueError("it is too large")
             check_depth(text, source=path)
-            return as_table(_parser_of(path)(text))
+            return as_table(parser(text))
         except (ValueError, RecursionError, UserError, yaml.YAMLError, configparser.Error) as error:
             self.problems[path] = " ".join(str(error).replace('in "<unicode string>", ', "").split())[:200]
             return {}

@@ -11,7 +11,7 @@ import click
 import trio
 
 from ...sandbox.repository import Repository
-from ...suites.draft.proposals import ONLY_PRINTS, SETS_UP
+from ...suites.draft.obstacles import ONLY_PRINTS, SETS_UP
 from ...suites.draft.render import as_document, render
 from ...suites.errors import UserError
 from ...suites.load import parse_suite

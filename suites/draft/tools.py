@@ -77,7 +77,8 @@ class _FilesWithoutBranches:
 
 def sure_source(step: Step, files: Files) -> Source:
     """What a step runs whichever way its branches go."""
-    return source_of((*step.shell, without_branches(step.script)), step.folder, _FilesWithoutBranches(files))
+    argv = replace(step, script=without_branches(step.script)).argv
+    return source_of(argv, step.folder, _FilesWithoutBranches(files))
 
 
 def commands_in(step: Step, files: Files, *, sure: bool = False) -> Iterator[tuple[list[str], str]]:
@@ -87,7 +88,7 @@ def commands_in(step: Step, files: Files, *, sure: bool = False) -> Iterator[tup
     source = sure_source(step, files) if sure else source_of(step.argv, step.folder, files)
     texts = [(source.command, step.folder, False)]
     for path, text in source.scripts.items():
-        is_task_file = re.search(r"(?:package\.json|[mM]akefile)$", path)
+        is_task_file = re.search(r"(?:package\.json|[mM]akefile|[jJ]ustfile)$", path)
         if not path.endswith(_NOT_SHELL):
             folder = posixpath.dirname(path) or "." if is_task_file else step.folder
             texts.append((text, folder, bool(is_task_file) and ".ONESHELL" not in files.text(path)))

@@ -74,6 +74,8 @@ class Step:
     """The action's `with`."""
     sets_up: bool = False
     """It is an action that checks out, installs, caches or uploads."""
+    installs: tuple[str, ...] | None = None
+    """The commands that install its Python tools. None until they are known."""
 
     @property
     def in_ci(self) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 
 from .programs import installs, is_a, pattern
 from .syntax import lines_of, tokens, words_of
@@ -14,6 +15,30 @@ _WRITTEN = re.compile(
 # How each keyword, of the shell or of make, changes the depth of nesting.
 _NESTING = dict.fromkeys("if case ifeq ifneq ifdef ifndef".split(), 1) | {"fi": -1, "esac": -1, "endif": -1}
 _FUNCTION = re.compile(r"\s*(?:function +[\w-]+|[\w-]+ *\(\))")
+# An `if` that compares two fixed words, as one does once a matrix has been filled in.
+_FIXED_CHOICE = re.compile(
+    r"""^[ \t]*if (\[\[?) +["']?([\w.-]*)["']? +(==?|!=) +(["']?)([\w.*-]*)\4 +\]\]? *[;\n]\s*then\n"""
+    r"(?P<yes>(?:(?![ \t]*(?:if|elif|else|fi)\b).*\n)*)"
+    r"(?:[ \t]*else\n(?P<no>(?:(?![ \t]*(?:if|elif|else|fi)\b).*\n)*))?[ \t]*fi$",
+    re.M,
+)
+
+
+def with_choices_made(script: str) -> str:
+    """The script with each `if` between two fixed words replaced by the branch that it takes."""
+
+    def taken(found: re.Match[str]) -> str:
+        brackets, left, operator, quote, right = found.groups()[:5]
+        is_equal = fnmatchcase(left, right) if brackets == "[[" and not quote else left == right
+        return (found["yes" if is_equal != (operator == "!=") else "no"] or "true").strip()
+
+    return _FIXED_CHOICE.sub(taken, script)
+
+
+def on_single_lines(script: str) -> str:
+    """The script with a space for each line end that is quoted or escaped, for reading line by line."""
+    quoted = re.compile(r"""(?<!\S)#.*|"(?:[^"\\]|\\[\s\S])*"|'[^']*'""")
+    return quoted.sub(lambda found: found[0].replace("\n", " "), script.replace("\\\n", " "))
 
 
 def without_redirects(words: Iterable[str]) -> list[str]:

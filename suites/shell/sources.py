@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from ..languages import language_of
+from .justfile import JUSTFILES, Justfile
 from .programs import DISPATCHERS, SHELLS, is_a, program_words
 from .syntax import simple_commands
 
@@ -64,6 +65,8 @@ class _Follower:
                 folder = _join(folder, operands[0])
             elif is_a("make", program):
                 self._make(words[1:], folder)
+            elif program == "just":
+                self._just(words[1:], folder)
             elif is_a("package-manager", program) and operands:
                 self._package_script(words[1:], folder)
             elif program in SHELLS and operands and any(re.fullmatch(r"-\w*c\w*", w) for w in words):
@@ -114,6 +117,14 @@ class _Follower:
                     # make starts a new shell for each line, so a `cd` lasts for one line.
                     for part in [commands] if ".ONESHELL" in text else commands.splitlines():
                         self.shell(part, folder)
+
+    def _just(self, words: list[str], folder: str) -> None:
+        path = next((p for name in JUSTFILES if self._files.is_regular(p := _join(folder, name))), "")
+        for call, commands in Justfile(self._files.text(path)).run_by(words):
+            if self._add(path, call, commands):
+                # Like make, just starts a new shell for each line, unless the recipe is a script.
+                for part in [commands] if commands.startswith("#!") else commands.splitlines():
+                    self.shell(part, folder)
 
     def _package_script(self, words: list[str], folder: str) -> None:
         own = " ".join(itertools.takewhile("--".__ne__, words))

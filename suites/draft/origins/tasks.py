@@ -1,4 +1,4 @@
-"""Checks that no workflow need name: package scripts, make targets, and tools that have settings."""
+"""Checks that no workflow need name: package scripts, make and just targets, and tools with settings."""
 
 import re
 import shlex
@@ -8,6 +8,7 @@ from dataclasses import replace
 from ...files import Files, as_table, as_text, is_under, join, relative
 from ...globs import matcher
 from ...pipelines.model import SH, Step
+from ...shell.justfile import JUSTFILES, Justfile
 from ...shell.programs import is_a
 from ...shell.sources import MAKEFILES
 from ...tools import Tool, known_tools
@@ -37,6 +38,13 @@ def make_steps(files: Files) -> Iterator[Step]:
     path = _makefile(files, ".")
     for name in _checking([rule[1] for rule in _MAKE_RULE.finditer(files.text(path))]):
         yield Step(f"make {name}", path, shell=SH)
+
+
+def just_steps(files: Files) -> Iterator[Step]:
+    path = _justfile(files, ".")
+    recipes = Justfile(files.text(path)).recipes
+    for name in _checking([name for name, recipe in recipes.items() if not recipe.needs_arguments]):
+        yield Step(f"just {name}", path, shell=SH)
 
 
 def configured_steps(files: Files) -> Iterator[Step]:
@@ -77,7 +85,7 @@ def build_steps(files: Files) -> Iterator[Step]:
 
 
 def expand_task(step: Step, files: Files) -> list[Step] | None:
-    """The tasks behind a package script or make target that does nothing but run them in turn."""
+    """The tasks behind a package script, make target or recipe that does nothing but run them in turn."""
     if call := _RUN_SCRIPT.fullmatch(step.script):
         scripts, name = _scripts(files, step.folder), call[2]
         body = re.sub(r"^(?:run-[sp]|npm-run-all) ([\w:. -]+)$", _as_chain, scripts.get(name, ""))
@@ -94,6 +102,10 @@ def expand_task(step: Step, files: Files) -> list[Step] | None:
             goals = rules[goals[0]][2].split()
         if goals != call[1].split()[:1] and goals and all(goal in rules for goal in goals):
             return [replace(step, script=f"make {goal}") for goal in goals]
+    elif call := re.fullmatch(r"just ([\w-]+)", step.script):
+        recipe = Justfile(files.text(_justfile(files, step.folder))).recipes.get(call[1])
+        if recipe and recipe.needs and not recipe.body and all(len(need) == 1 for need in recipe.needs):
+            return [replace(step, script=f"just {name}") for (name,) in recipe.needs]
     return None
 
 
@@ -112,6 +124,10 @@ def _scripts(files: Files, folder: str) -> dict[str, str]:
 
 def _makefile(files: Files, folder: str) -> str:
     return next(filter(files.is_regular, (join(folder, name) for name in MAKEFILES)), "")
+
+
+def _justfile(files: Files, folder: str) -> str:
+    return next(filter(files.is_regular, (join(folder, name) for name in JUSTFILES)), "")
 
 
 def _checking(names: list[str]) -> list[str]:

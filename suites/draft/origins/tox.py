@@ -1,139 +1,94 @@
-"""The commands of tox's environments. tox itself would have to install them, which takes a network."""
+"""The commands of tox's environments. tox itself would install them on every run, which takes a network."""
 
+import itertools
 import re
 import shlex
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator, Mapping
 
-import bracex
-
-from ...files import Files, as_list, as_table, as_text, as_words, join
-from ...pipelines.model import BASH, Step
+from ...files import Files, as_table, as_text
+from ...pipelines.model import Step
 from ...shell.syntax import words_of
+from .session import THIS_PYTHON, Session, interpreter_obstacle, requirements_in_groups
+from .tox_settings import Settings, ToxFile, has_factors, spelled_out
 
 _IGNORED = "tox ignores its outcome, so it cannot fail the build"
-_FACTORS = re.compile(r"([\w!,.{}-]+):\s+(.*)")
-_PLACES = {
-    r"tox_?root|toxinidir": "{{clone}}",
-    r"env_?python": "python",
-    r"env_?tmp_?dir": "/tmp/tox",
-    r"temp_dir|toxworkdir|work_dir|env_?log_?dir": "/tmp",
-    r"/": "/",
-    r":": ":",
-}
+_LONG_FLAGS = {"--conf": "-c", "--labels": "-m", "--factors": "-f"}
+_ONLY_PREPARES = {"--notest", "-n", "-l", "-a", "list", "config", "devenv", "--version"}
 
 
 def tox_steps(files: Files) -> Iterator[Step]:
-    yield from expand_tox(Step("tox", _Config(files, ".").origin, job="tox"), files) or ()
+    if origin := ToxFile(files, ".").origin:
+        yield Step("tox", origin, job="tox")
 
 
-def expand_tox(step: Step, files: Files) -> list[Step] | None:
-    """The commands behind a step that is one call of tox, or None if it is something else."""
-    call = re.fullmatch(r"(?:python[\d.]* -\w*m )?tox\b([^|&;\n]*)", step.script)
-    config = _Config(files, step.folder)
-    if not call or not config.origin:
+def tox_sessions(
+    arguments: list[str], env: Mapping[str, str], folder: str, files: Files
+) -> list[Session] | None:
+    """What `tox ARGUMENTS` runs. None if its settings were not found."""
+    own = list(itertools.takewhile("--".__ne__, arguments))
+    posargs = arguments[len(own) + 1 :] if "--" in arguments else None
+    flags = _flags(own)
+    tox = ToxFile(files, folder, "".join(flags.get("-c", [])[:1]))
+    if not tox.origin:
         return None
-    words = words_of(call[1])
-    given = shlex.join(words[words.index("--") + 1 :]) if "--" in words else ""
-    named = re.findall(r"(?<!\S)-e[ =]?(\S+)", " ".join(words)) or [dict(step.env).get("TOXENV", "")]
-    names = [name for word in named for name in as_words(word)] or config.default_names()
-    found: dict[tuple[str, str, str], Step] = {}
-    for name in names:
-        env = tuple(pair for pair in step.env if pair[0] != "TOXENV") + config.variables(name)
-        ignored = not step.obstacle and config.ignores_outcome(name)
-        obstacle = _IGNORED if ignored else step.obstacle
-        folder = join(step.folder, config.folder(name))
-        base = replace(step, title=name, shell=BASH, env=env, folder=folder, obstacle=obstacle)
-        base = replace(base, advisory=ignored or step.advisory)
-        for command in config.commands(name):
-            script = _substituted(command, given)
-            if not script.startswith("-"):
-                found.setdefault((script, folder, obstacle), replace(base, script=script))
-    return list(found.values())
+    names = [] if _ONLY_PREPARES & set(own) else _selected(tox, flags, env)
+    return [_session(name, Settings(tox, name, env, posargs), folder, files) for name in dict.fromkeys(names)]
 
 
-class _Config:
-    def __init__(self, files: Files, folder: str) -> None:
-        ini = files.data(join(folder, "tox.ini"))
-        toml = files.data(join(folder, "tox.toml"))
-        inline = as_table(files.setting(folder, "pyproject.toml tool tox"))
-        is_ini = any(name.startswith("testenv") for name in ini)
-        self.origin = "tox.ini" if is_ini else "tox.toml" if toml else "pyproject.toml" if inline else ""
-        self._core = as_table(ini.get("tox")) if is_ini else toml or inline
-        self._base = as_table(ini.get("testenv") if is_ini else self._core.get("env_run_base"))
-        self._named = as_table(self._core.get("env"))
-        if is_ini:
-            sections = {name[8:]: table for name, table in ini.items() if name.startswith("testenv:")}
-            self._named = {one: table for name, table in sections.items() for one in _names(name)}
-
-    def default_names(self) -> list[str]:
-        listed = self._core.get("env_list", self._core.get("envlist"))
-        names = _names(listed) if isinstance(listed, str) else as_words(listed)
-        return names or ["py"]
-
-    def commands(self, name: str) -> list[str]:
-        value = self._value(name, "commands")
-        if isinstance(value, str):
-            return _lines(value, name)
-        return [" ".join(map(_word, as_list(command))) for command in as_list(value)]
-
-    def ignores_outcome(self, name: str) -> bool:
-        return "true" in map(str.lower, _lines(str(self._value(name, "ignore_outcome")), name))
-
-    def folder(self, name: str) -> str:
-        lines = _lines(as_text(self._value(name, "change_dir") or self._value(name, "changedir")), name)
-        folder = _substituted(lines[-1], "").replace("{{clone}}", ".") if lines else "."
-        # Projects change to a temporary folder only to keep the checkout off sys.path. Stay at the top.
-        return "." if folder.startswith(("/", "{")) else folder
-
-    def variables(self, name: str) -> tuple[tuple[str, str], ...]:
-        value = self._value(name, "set_env") or self._value(name, "setenv")
-        rows = [line.partition("=")[::2] for line in _lines(as_text(value), name)] or as_table(value).items()
-        pairs = ((key.strip(), _substituted(as_text(text), "")) for key, text in rows)
-        return tuple((k, v) for k, v in pairs if k.isidentifier() and "{" not in v.replace("{{clone}}", ""))
-
-    def _value(self, name: str, key: str) -> Any:
-        return as_table(self._named.get(name)).get(key, self._base.get(key))
+def _flags(words: list[str]) -> dict[str, list[str]]:
+    """The values after each flag. Those of one `-f` must all hold, so they are joined as in a name."""
+    found: dict[str, list[str]] = {}
+    for flag, values in re.findall(r"(?<!\S)(--[\w-]+|-\w)=?(\S*(?: [^\s-]\S*)*)", " ".join(words)):
+        flag = _LONG_FLAGS.get(flag, flag)
+        found.setdefault(flag, []).extend(["-".join(values.split())] if flag == "-f" else values.split())
+    return found
 
 
-def _names(text: str) -> list[str]:
-    words = re.findall(r"(?:[^\s,{]|\{[^}]*\})+", re.sub(r"#.*", "", text))
-    try:
-        spelled = [str(one) for word in words for one in bracex.expand(word.replace(" ", ""), limit=200)]
-    except bracex.ExpansionLimitException:
-        return []
-    return [re.sub(r"[{}]", "", name) for name in spelled]
+def _selected(tox: ToxFile, flags: dict[str, list[str]], env: Mapping[str, str]) -> list[str]:
+    if "-m" in flags or "-f" in flags:
+        labelled = [name for label in flags.get("-m", ()) for name in tox.labelled(label)]
+        return labelled + [n for n in tox.all_names() if any(has_factors(n, f) for f in flags.get("-f", ()))]
+    named = ",".join(flags.get("-e", ())) or env.get("TOXENV") or env.get("TOX_ENV") or ""
+    if "$" not in named and named:
+        return tox.all_names() if named == "ALL" else spelled_out(named)
+    if named:
+        # The caller has put `$PYTHON` for a version that only CI knows. Any listed version may be meant.
+        wanted = "|".join(re.escape(one).replace(r"\$PYTHON", r"(?:py)?3[\d.]+") for one in named.split(","))
+        listed = [name for name in tox.all_names() if re.fullmatch(wanted, name)]
+        return listed or spelled_out(named.replace("$PYTHON", THIS_PYTHON))
+    # The plugin tox-gh-actions runs only the environments that it pairs with a version of Python.
+    paired = as_text(as_table(tox.sections.get("gh-actions")).get("python"))
+    factors = ",".join(line.partition(":")[2] for line in paired.splitlines())
+    defaults = tox.default_names()
+    return [name for name in defaults if has_factors(name, factors)] or defaults
 
 
-def _lines(text: str, name: str) -> list[str]:
-    """The lines of a setting that hold for the environment `name`."""
-
-    def holds(condition: str) -> bool:
-        factors = name.split("-")
-        return any(
-            all((part.lstrip("!") in factors) != part.startswith("!") for part in option.split("-"))
-            for option in _names(condition)
-        )
-
-    lines = []
-    for line in re.sub(r" *\\\n\s*", " ", text).splitlines():
-        conditional = _FACTORS.fullmatch(line.strip())
-        if line.strip() and (not conditional or holds(conditional[1])):
-            lines.append(conditional[2] if conditional else line.strip())
-    return lines
+def _session(name: str, settings: Settings, folder: str, files: Files) -> Session:
+    commands = [
+        one for key in ("commands_pre", "commands", "commands_post") for one in settings.commands(key)
+    ]
+    # A leading `-` ignores a command's failure, and a leading `!` asks for it.
+    commands = [re.sub(r"^(?:!|'!') *(.*)", r"if \1; then exit 1; fi", one) for one in commands if one]
+    session = Session(name, [one for one in commands if not one.startswith("-")], env=settings.variables())
+    session.installs = _installs(settings, folder, files)
+    moved = "".join(settings.lines("change_dir", "changedir")[-1:]).replace("{{clone}}", ".")
+    # Projects change to a temporary folder only to keep the checkout off sys.path. Stay at the top.
+    session.folder = "." if moved.startswith(("/", "{")) else moved or "."
+    session.advisory = settings.is_true("ignore_outcome")
+    session.obstacle = _IGNORED if session.advisory else interpreter_obstacle(name)
+    return session
 
 
-def _word(word: Any) -> str:
-    if isinstance(word, str):
-        return word if "{" in word else shlex.quote(word)
-    return "{posargs:" + " ".join(map(_word, as_words(as_table(word).get("default")))) + "}"
-
-
-def _substituted(text: str, posargs: str) -> str:
-    text = re.sub(r"\{env_?bin_?dir\}(?:/|\{/\})", "", text)
-    for name, value in _PLACES.items():
-        text = re.sub(rf"\{{(?:{name})\}}", value.replace("{{clone}}", "\0"), text)
-    text = re.sub(r"\{(?:env:\w+|tty:[^:{}]*)(?::([^{}]*))?\}", lambda found: found[1] or "", text)
-    text = re.sub(r"\{posargs(?::([^{}]*))?\}|\[\]", lambda found: posargs or found[1] or "", text)
-    return text.replace("\0", "{{clone}}").strip()
+def _installs(settings: Settings, folder: str, files: Files) -> list[str]:
+    extras, groups = settings.words("extras"), settings.words("dependency_groups")
+    is_package = any(files.setting(folder, name) for name in ("pyproject.toml", "setup.py"))
+    skips = settings.is_true("skip_install") or "skip" in settings.lines("package") or not is_package
+    if "uv-venv-lock-runner" in settings.lines("runner"):
+        chosen = [*(f"--group={one}" for one in groups), *(f"--extra={one}" for one in extras)]
+        flags = ["--no-default-groups"] * bool(groups) + ["--no-install-project"] * skips
+        return [shlex.join(["uv", "sync", "--locked", *flags, *chosen])]
+    lines = [line.replace("{{clone}}", ".") for line in settings.lines("deps")]
+    wanted = [word for line in lines for word in (words_of(line) if line.startswith("-") else [line])]
+    wanted += requirements_in_groups(files, folder, groups)
+    project = [] if skips else ["-e", f".[{','.join(extras)}]" if extras else "."]
+    return [shlex.join(["pip", "install", *words]) for words in (wanted, project) if words]
