@@ -17,6 +17,7 @@ from . import seccomp
 from .process import Child, Ending, Job, Limits, Loan, Result, Site
 from .toolchains import Exposure
 from .usage import is_overfull, kernel_limits, over_limit, processes_in
+from .waiting import NetworkWait
 
 HOME = "/home/sandbox"
 _ORDINARY_USER = 1000
@@ -87,7 +88,8 @@ class Bwrap:
                         self._set_limits(pid)
             with suppress(BrokenPipeError):
                 os.write(hold, b"go")
-            async with child.supervised(lambda: self._over_limit(pid, site)):
+            waiting = NetworkWait(pid, self._limits.network_wait)
+            async with child.supervised(lambda: self._over_limit(pid, site) or waiting.verdict()):
                 code = await status.next("exit-code")
                 _kill(handles[0])
         finally:

@@ -28,6 +28,8 @@ class Limits:
     disk: int = 2048 * MIB
     inodes: int = 500_000
     output: int = 512 * MIB
+    network_wait: float = 0
+    """Seconds that a command may sit idle after it has failed to reach the network. 0 is no limit."""
 
 
 class Ending(enum.StrEnum):

@@ -133,7 +133,7 @@ class Workspace:
             if loan.target.is_relative_to(self.checkout):
                 copy = root / loan.target.relative_to(self.checkout)
                 _copy(loan.source, copy)
-                imports += _editable_paths(loan.source, self.checkout, root)
+            imports += _editable_paths(loan.source, self.checkout, root)
         if imports:
             env["PYTHONPATH"] = os.pathsep.join([*imports, *filter(None, [env.get("PYTHONPATH")])])
         return replace(site, path=root), env
@@ -150,7 +150,8 @@ def _copy(source: Path, copy: Path) -> None:
 def _editable_paths(venv: Path, checkout: Path, root: Path) -> list[str]:
     """Where a virtual environment's editable installs of `checkout` lie in the clone at `root`."""
     found = []
-    for file in venv.glob("lib/python*/site-packages/*.pth"):
+    pattern = "lib/python*/site-packages/*.pth"
+    for file in (*venv.glob(pattern), *venv.glob(f"*/{pattern}")):
         for line in file.read_text(errors="replace").splitlines():
             if os.path.isabs(line) and Path(line).is_relative_to(checkout):
                 found.append(str(root / Path(line).relative_to(checkout)))

@@ -84,6 +84,15 @@ def _problems(suite: Suite) -> Iterator[str]:
         ).prepare()
     except graphlib.CycleError as cycle:
         yield f'"needs" goes round in a circle: {" -> ".join(cycle.args[1])}. Give one of them "needs": [].'
+    environments = [one.name for one in suite.install]
+    if len(set(environments)) < len(environments):
+        yield "install: two entries have the same name. Rename one."
+    for number, gate in enumerate(suite.gates):
+        if gate.environment not in ("", *environments):
+            hint = did_you_mean(gate.environment, environments)
+            yield f'gates[{number}].environment: "install" has no entry {gate.environment!r}. {hint}'
+    for number, check in enumerate(suite.left_out):
+        yield from (f"leftOut[{number}].{problem}" for problem in _glob_problems(reads=check.reads))
     for number, entry in enumerate(suite.accept):
         if not entry.strategy and not entry.id:
             yield f'accept[{number}]: say which hole is accepted. Add a "strategy" or an "id".'

@@ -108,6 +108,27 @@ class PipelineSettings(_Part, frozen=True):
     )
 
 
+class Environment(_Part, frozen=True):
+    """Tools that `init --install` puts in a folder of their own, which is then lent to the sandbox."""
+
+    name: Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9-]{0,63}$(?!\n)")]
+    run: Annotated[tuple[Text, ...], Meta(description="Shell commands, run at the top, with a network")]
+    kind: Annotated[
+        Literal["python", "node", "hooks", "programs"], Meta(description="All but python serve every gate")
+    ] = "python"
+    at: Annotated[str, Meta(pattern=r"^(?:\.?v?env)?$(?!\n)", description="Also lent under this name")] = ""
+
+
+class LeftOut(_Part, frozen=True):
+    """A check of the pipeline that is no gate here."""
+
+    command: Text
+    origin: str = ""
+    reason: str = ""
+    reads: Annotated[tuple[Text, ...], Meta(description="Globs of the changes that it might reject")] = ()
+    claims: Annotated[tuple[Text, ...], Meta(description="The claims that it bears on. By default, any")] = ()
+
+
 class Gate(_Part, frozen=True):
     """One command of the CI, and what it is meant to protect."""
 
@@ -126,6 +147,8 @@ class Gate(_Part, frozen=True):
         default_factory=dict
     )
     steps: Annotated[tuple[Place, ...], Meta(description="Where the pipeline runs it")] = ()
+    environment: Annotated[str, Meta(description="The entry of `install` that holds its tools")] = ""
+    in_ci: Annotated[bool, Meta(description="False if the pipeline does not run it")] = True
 
     def guards(self, path: str) -> bool:
         return matcher(self.surface)(path)
@@ -178,7 +201,12 @@ class Suite(_Part, frozen=True, kw_only=True):
     accept: tuple[Accept, ...] = ()
     validity_gates: Annotated[tuple[Text, ...], Meta(description="Names of validity gates")] = ()
     pipeline: PipelineSettings | None = None
+    install: Annotated[tuple[Environment, ...], Meta(description="What `init --install` runs")] = ()
     gates: tuple[Gate, ...]
+    left_out: Annotated[tuple[LeftOut, ...], Meta(description="Named in every report")] = ()
+    drafted: Annotated[dict[str, str], Meta(description="Lets `init --update` tell your edits")] = field(
+        default_factory=dict
+    )
 
     def gate(self, name: str) -> Gate | None:
         return next((gate for gate in self.gates if gate.name == name), None)

@@ -19,6 +19,8 @@ class Conditions:
     unsafe: bool = False
     workspace: str = "auto"
     jobs: int = field(default_factory=available_cores)
+    network_wait: float = 0
+    """As in the sandbox's limits. Only `init` sets it, since a stopped gate gives no verdict."""
 
     def allowing(self, programs: Iterable[str]) -> "Conditions":
         """Allow a recorded defeat's programs again, but only if there is a sandbox."""

@@ -60,7 +60,14 @@ async def judge_and_confirm(lab: Lab, candidate: Candidate, rigour: Rigour = SEA
 
 
 async def run_gate(lab: Lab, tree: Tree, gate: Gate) -> Result:
-    return await lab.run(tree, gate.run, timeout=lab.timeout(gate), cwd=gate.folder, services=gate.services)
+    return await lab.run(
+        tree,
+        gate.run,
+        timeout=lab.timeout(gate),
+        cwd=gate.folder,
+        services=gate.services,
+        environment=gate.environment,
+    )
 
 
 async def run_chain(lab: Lab, tree: Tree, gate: Gate) -> list[tuple[Gate, Result]]:

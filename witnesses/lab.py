@@ -25,6 +25,7 @@ from ..suites.load import suite_warnings
 from ..suites.model import DEFAULT_DEPENDENCIES, AnyCheckout, Checkout, Gate, Suite, lacks_history
 from ..suites.shell.sources import Source, source_of
 from .conditions import Conditions
+from .installed import Installed
 from .markers import marker_warnings
 from .memo import Memo
 from .project import Project
@@ -60,6 +61,7 @@ class Lab:
     """The paths of the repository at which something of the host's is mounted."""
     caches: Sequence[Cache]
     warnings: list[str]
+    installed: Installed | None = None
     origin: Origin | None = None
     services: Services | None = None
     surroundings: WeakKeyDictionary[Tree, Surroundings] = field(default_factory=WeakKeyDictionary)
@@ -93,6 +95,7 @@ class Lab:
         cwd: str = ".",
         env: dict[str, str] | None = None,
         services: Sequence[str] | None = None,
+        environment: str = "",
     ) -> Result:
         """Run one of the suite's commands, with its placeholders filled in, beside `services` or else all."""
         around = self.surroundings.get(tree, Surroundings())
@@ -107,7 +110,11 @@ class Lab:
             return _PLACEHOLDER.sub(lambda found: str(values[found[1]]), text)
 
         variables = {name: fill(value) for name, value in (self.suite.env | (env or {})).items()}
-        argv, variables = [*map(fill, argv)], {**around.variables, **variables}
+        tools = self.installed.variables(environment, cwd) if self.installed else {}
+        argv, variables = (
+            [*map(fill, argv)],
+            {**around.variables, **{k: fill(v) for k, v in tools.items()}, **variables},
+        )
         servers = await self.services.servers(services, tree.path) if self.services else []
         if isinstance(servers, Result):
             return servers
@@ -139,6 +146,9 @@ async def open_lab(
     suite, repository = project.suite, project.repository
     commit = None if working_tree else repository.resolve(suite.baseline)
     dependencies, warnings = _dependencies(project)
+    installed = Installed(project.root, suite)
+    warnings += installed.warnings
+    dependencies = list(dict.fromkeys([*dependencies, *installed.inside]))
     async with AsyncExitStack() as stack:
         scratch = stack.enter_context(scratch_folder())
         leave_out = project.own_output() if working_tree else ()
@@ -154,13 +164,14 @@ async def open_lab(
 
         commands = _all_commands(suite, baseline)
         caches = caches_in_use(commands)
-        loans = [Loan((project.root / path).resolve(), project.root / path) for path in dependencies]
+        sources = {path: (project.root / path).resolve() for path in dependencies} | installed.inside
+        loans = [Loan(source, project.root / path) for path, source in sources.items()]
         loans += await _submodules(project.root, baseline, scratch, warnings)
         lent = [str(loan.target.relative_to(project.root)) for loan in loans]
         exposure = find_exposure(
             project.root,
-            [project.root / path for path in dependencies],
-            expose=_exposed(project),
+            [*(project.root / path for path in dependencies), *installed.folders],
+            expose=[*_exposed(project), *(loan.target for loan in installed.loans)],
             this_tool="gate-fuzzing" in commands or "gate_fuzzing" in commands,
         )
         origin, seeds = None, scratch / "seeds"
@@ -173,18 +184,20 @@ async def open_lab(
             exposure = replace(exposure, paths=[*exposure.paths, seeds], hosts=hosts)
         env = {"LANG": "C.UTF-8", SANDBOX_VARIABLE: "1", **({"CI": "true"} if suite.stage == "ci" else {})}
         env |= exposure.env
+        installed.host_path = env["PATH"]
+        loans += installed.loans
         for cache in caches:
             env |= cache.env
             if cache.folder.is_dir() and not conditions.unsafe:
                 loans.append(Loan(cache.folder.resolve(), cache.folder))
                 env[cache.variable] = str(cache.folder)
 
-        limits = _limits(suite)
+        limits = replace(_limits(suite), network_wait=conditions.network_wait)
         backend = await open_backend(exposure, limits, scratch, unsafe=conditions.unsafe)
         workspace = Workspace(backend, scratch, project.root, loans, env, limits)
         await stack.enter_async_context(workspace.opened(full, conditions.workspace))
         lab = Lab(suite, conditions, baseline, workspace, full, shallow, backend.name, lent, caches, warnings)
-        lab.origin = origin
+        lab.origin, lab.installed = origin, installed
         lab.services = Services(suite, workspace, full, seeds, env["PATH"], has_loopback=backend.mounts)
         yield lab
 

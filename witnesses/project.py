@@ -47,9 +47,11 @@ class Project:
         return [path for path in self.repository.uncommitted() if path.startswith(own) or is_stream(path)]
 
     def require_clean(self, also: Iterable[Path] = ()) -> None:
-        """Refuse a dirty tree. The suite, the files in `also` and the tool's own output do not count."""
+        """Refuse a dirty tree. The suite, what it lends, `also` and our own output do not count."""
         exempt = {path.resolve() for path in (self.suite_file, *also)}
+        lent = tuple(f"{os.path.normpath(name)}/" for name in self.suite.dependencies or ())
         dirty = [path for path in self.repository.uncommitted() if self.root / path not in exempt]
+        dirty = [path for path in dirty if not f"{path}/".startswith(lent)]
         if dirty := sorted(set(dirty) - set(self.own_output() if dirty else ())):
             more = f" and {len(dirty) - 5} more" if len(dirty) > 5 else ""
             raise UserError(

@@ -4,30 +4,39 @@ import json
 import os
 import shlex
 import sys
-from dataclasses import asdict
+from collections.abc import Awaitable, Callable
+from contextlib import closing
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import click
-import trio
+from msgspec.structs import replace
 
-from ...sandbox.repository import Repository
-from ...suites.draft.obstacles import ONLY_PRINTS, SETS_UP
+from ...sandbox.repository import Baseline, Repository
 from ...suites.draft.render import as_document, render
 from ...suites.errors import UserError
-from ...suites.load import parse_suite
-from ...suites.model import DEFAULT_PATH
+from ...suites.files import Files
+from ...suites.load import load_suite, parse_suite
+from ...suites.model import DEFAULT_PATH, Suite
 from ...witnesses.conditions import Conditions
-from ..run.interrupts import until_signalled
+from ..reports import draft as report
+from ..run.interrupts import run_interruptibly
 from ..safetext import one_line, print_json
-from ..tasks.init.gates import DUPLICATE, Drafted, LeftOut, draft_suite
+from ..tasks.init.gates import Drafted, Request, draft_suite
+from ..tasks.init.install import install as install_tools
+from ..tasks.init.progress import Progress
+from ..tasks.init.update import Document, Updated, merge, stamped, users_settings
 from .options import json_option
 
-_SHOWN_OUTPUT = 3
-_ROUTINE = (DUPLICATE, SETS_UP, ONLY_PRINTS)
-_EXAMPLE = (
-    '{"gates": [{"name": "tests", "run": ["make", "test"], "surface": ["src/**"], "claims":'
-    ' ["test-integrity"]}]}'
-)
+T = TypeVar("T")
+
+
+def _variables(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    for word in given:
+        if "=" not in word or not word.partition("=")[0].isidentifier():
+            raise click.BadParameter(f"{word!r} is not NAME=VALUE, as in CGO_ENABLED=0.")
+    return dict(word.partition("=")[::2] for word in given)
 
 
 @click.command()
@@ -37,128 +46,128 @@ _EXAMPLE = (
     metavar="PATH",
     help=f"Where to write the suite.  [default: {DEFAULT_PATH}]",
 )
+@click.option("--install", is_flag=True, help="First run the pipeline's install steps, with a network.")
+@click.option("--update", is_flag=True, help="Refresh the suite that is there, and keep your edits.")
+@click.option(
+    "--env",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_variables,
+    help="A variable for installs and gates. It is written in the suite. Repeatable.",
+)
 @click.option("--unsafe-no-sandbox", is_flag=True, help="No OS sandbox. ONLY inside a disposable VM.")
 @json_option
-def command(suite: Path | None, unsafe_no_sandbox: bool, as_json: bool) -> int:
+def command(
+    suite: Path | None,
+    install: bool,
+    update: bool,
+    env: dict[str, str],
+    unsafe_no_sandbox: bool,
+    as_json: bool,
+) -> int:
     """Draft a gate suite from what this repository runs.
 
-    Reads GitHub Actions workflows, package.json, the Makefile, tox, pre-commit and the tools' own
-    settings, and keeps each gate that passes on HEAD in the sandbox. It never overwrites a suite.
+    Reads the pipeline, package.json, the Makefile, just, tox, nox, pre-commit and the tools' own
+    settings, and keeps each gate that passes on HEAD in the sandbox. Only --update changes a suite that is
+    there. With such a suite, --install alone installs its tools.
     """
     repository = Repository.discover(Path.cwd())
     path = suite.absolute() if suite else repository.root / DEFAULT_PATH
-    shown = os.path.relpath(path)
-    if os.path.lexists(path):
+    shown, exists = os.path.relpath(path), os.path.lexists(path)
+    if exists and not (install or update):
         raise UserError(
-            f"{shown} already exists, and init never overwrites. Delete it, or draft another with --suite"
-            " PATH."
+            f"{shown} already exists, and init never overwrites. Refresh it with --update, or draft another"
+            " with --suite PATH."
         )
+    if update and not exists:
+        raise UserError(f"there is no {shown} to update. Draft one: run init without --update.")
+    old = load_suite(path) if exists else None
     if unsafe_no_sandbox:
         _say("warning: --unsafe-no-sandbox: this repository's commands run with NO SANDBOX.")
-    drafted = trio.run(_draft, repository, path, Conditions(unsafe=unsafe_no_sandbox))
-    if not drafted.kept:
-        raise UserError(_nothing_found(drafted, shown))
-    _write(path, render(drafted.suite))
-    words = ["gate-fuzzing", *(["--suite", shown] if suite else [])]
-    words += [word for program in drafted.programs for word in ("--allow-cmd", program)]
-    following = shlex.join(words + ["--unsafe-no-sandbox"] * unsafe_no_sandbox)
-    if as_json:
-        print_json(json.dumps(_document(drafted, shown, following), indent=2).encode())
+    start = users_settings(old) if old else Suite(gates=())
+    start = replace(start, env=start.env | env)
+    request = Request(repository, path, Conditions(unsafe=unsafe_no_sandbox), start, install)
+    words = [
+        "gate-fuzzing",
+        *(["--suite", shown] if suite else []),
+        *["--unsafe-no-sandbox"] * unsafe_no_sandbox,
+    ]
+    if old and not update:
+        _with_progress(partial(_install_only, request, old))
+        lines, said = [f"The tools of {shown} are installed."], Document(suite=as_document(old))
     else:
-        print("\n".join(map(one_line, _report(drafted, shown, following))))
+        drafted = _with_progress(partial(draft_suite, request))
+        if not drafted.kept:
+            raise UserError("\n".join(map(one_line, report.nothing_found(drafted, shown))))
+        written = _written(drafted, old, env, path)
+        lines = _lines(drafted, written, shown, is_update=bool(old))
+        said = {"suite": written.document, **report.document(drafted), "changes": written.changes}
+        words += [word for program in drafted.programs for word in ("--allow-cmd", program)]
+    if as_json:
+        print_json(
+            json.dumps({"version": 1, "path": shown, **said, "next": shlex.join(words)}, indent=2).encode()
+        )
+    else:
+        print("\n".join(map(one_line, [*lines, "", "Next, run:", f"  {shlex.join(words)}"])))
     return 0
 
 
-async def _draft(repository: Repository, path: Path, conditions: Conditions) -> Drafted:
-    async with until_signalled():
-        return await draft_suite(repository, path, conditions, _say)
-    raise KeyboardInterrupt
+def _with_progress(work: Callable[[Progress], Awaitable[T]]) -> T:
+    async def watched() -> T:
+        progress = Progress(_say)
+        async with progress.watching():
+            result = await work(progress)
+        return result
+
+    return run_interruptibly(watched)
 
 
 def _say(text: str) -> None:
     print(one_line(text), file=sys.stderr)
 
 
-def _write(path: Path, text: str) -> None:
-    parse_suite(json.loads(text), source="the draft")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("x", encoding="utf-8") as file:
-        file.write(text)
+async def _install_only(request: Request, suite: Suite, progress: Progress) -> None:
+    repository, variables = request.repository, request.start.env
+    if not suite.install:
+        raise UserError('the suite that is there has no "install". Add --update to draft one.')
+    with closing(Baseline(repository, repository.resolve("auto"))) as baseline:
+        unsafe = request.conditions.unsafe
+        failed = await install_tools(
+            repository, Files(baseline), suite.install, variables, progress, unsafe=unsafe
+        )
+    if failed:
+        raise UserError("\n".join(f"`{one.command}` failed:\n{one.output}" for one in failed))
 
 
-def _document(drafted: Drafted, path: str, following: str) -> dict[str, object]:
-    return {
-        "version": 1,
-        "path": path,
-        "suite": as_document(drafted.suite),
-        "gates": [
-            {
-                "name": one.gate.name,
-                "origin": one.proposal.step.origin,
-                "seconds": round(one.seconds, 2),
-                "notes": one.notes,
-            }
-            for one in drafted.kept
-        ],
-        "leftOut": [asdict(one) for one in drafted.left_out],
-        "notes": drafted.notes,
-        "next": following,
-    }
+def _written(drafted: Drafted, old: Suite | None, env: dict[str, str], path: Path) -> Updated:
+    new = as_document(drafted.suite)
+    if old:
+        untried = [one.proposal.gate for one in drafted.left_out if one.was_tried]
+        commands = [Document(run=list(gate.run), cwd=gate.cwd) for gate in untried]
+        updated = merge(as_document(old), new, commands)
+        updated.document |= {"env": updated.document.get("env", {}) | env} if env else {}
+    else:
+        updated = Updated(stamped(new))
+    suite = parse_suite(updated.document, source="the draft")
+    if suite != old:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("w" if old else "x", encoding="utf-8") as file:
+            file.write(render(suite))
+    return Updated(as_document(suite), updated.changes)
 
 
-def _report(drafted: Drafted, path: str, following: str) -> list[str]:
-    suite, count = drafted.suite, len(drafted.kept)
-    lines = [f"Wrote {path}: {count} gate{'s' * (count != 1)}, on a {suite.checkout} checkout.", ""]
-    for one in drafted.kept:
-        gate, step = one.gate, one.proposal.step
-        lines.append(f"  {gate.name}: {_short(step.script)}  ({step.origin}, {one.seconds:.1f} s)")
-        claims = f"{', '.join(gate.claims)} on {_short(' '.join(gate.surface))}"
-        lines.append(f"      {claims if gate.claims else 'no claim: it must pass, and is not attacked'}")
-        lines += [f"      note: {note}" for note in one.notes]
-    if suite.dependencies:
-        lines.append(f"  Lent to the sandbox: {', '.join(suite.dependencies)}")
-    lines += [f"  Run before each gate: {shlex.join(argv)}" for argv in suite.prepare]
-    lines += _left_out(drafted)
-    if not any(gate.claims for gate in suite.gates):
+def _lines(drafted: Drafted, written: Updated, path: str, *, is_update: bool) -> list[str]:
+    gates = written.document["gates"]
+    if is_update:
+        title = f"Updated {path}:" if written.changes else f"{path} is up to date."
+        return [title, *(f"  {change}" for change in written.changes), *report.left_out(drafted)]
+    title = (
+        f"Wrote {path}: {len(gates)} gate{'s' * (len(gates) != 1)}, on a {drafted.suite.checkout} checkout."
+    )
+    lines = [title, "", *report.gates(drafted), *report.left_out(drafted)]
+    if not any("claims" in gate for gate in gates):
         lines += [
             "",
             'No gate has a claim yet, so a run would test nothing. Add "surface" and "claims" to one.',
         ]
-    return [*lines, "", "Next, run:", f"  {following}"]
-
-
-def _left_out(drafted: Drafted) -> list[str]:
-    """Each problem gets its own entry. Commands left out for a routine reason share one."""
-    lines = ["", "Left out:"] if drafted.left_out else []
-    for one in drafted.left_out:
-        if one.reason not in _ROUTINE:
-            lines += [f"  {_short(one.command)}  ({one.origin})", f"      {one.reason}", *_output_tail(one)]
-    for reason in _ROUTINE:
-        if commands := list(dict.fromkeys(one.command for one in drafted.left_out if one.reason == reason)):
-            more = f", and {len(commands) - 3} more" if len(commands) > 3 else ""
-            lines += [f"  {', '.join(_short(one, 40) for one in commands[:3])}{more}", f"      {reason}"]
-    return lines + ([""] if drafted.notes else []) + [f"Note: {note}" for note in drafted.notes]
-
-
-def _output_tail(one: LeftOut) -> list[str]:
-    said = [line for line in one.output.splitlines() if line.strip()]
-    return [f"      | {line[:160]}" for line in said[-_SHOWN_OUTPUT:]]
-
-
-def _short(text: str, width: int = 90) -> str:
-    flat = " ".join("; ".join(filter(str.strip, text.splitlines())).split())
-    return flat if len(flat) <= width else flat[: width - 1] + "…"
-
-
-def _nothing_found(drafted: Drafted, path: str) -> str:
-    lines = [
-        (
-            "no usable gate was found, so no suite was written. init reads what is committed:"
-            " .github/workflows, package.json, Makefile, tox, pre-commit and the tools' settings."
-        ),
-        *_left_out(drafted),
-        "",
-        f"Install the project's tools and try again, or write {path} yourself, like this:",
-        f"  {_EXAMPLE}",
-    ]
-    return "\n".join(map(one_line, lines))
+    return lines

@@ -28,6 +28,7 @@ def render(result: Result) -> str:
         *(_defeat(result, defeat) for group in words.groups(result) for defeat in group.defeats),
         *(case for gate in result.gates for case in _held(gate)),
         *_earlier(result),
+        *(_Case(_RUN, f"left out: {one.command}", "skipped", one.reason) for one in result.left_out),
         _conclusive(result),
     ]
     root = _element(None, "testsuites", name=_RUN, **_counts(cases), time=f"{result.seconds:.2f}")

@@ -148,4 +148,4 @@ def _closing(result: Result) -> Iterator[str]:
     yield from _list_section(words.UNPROVED_WORDS[0], survivors, 4000)
     yield from _list_section("Recorded earlier", earlier, 4000)
     yield from _list_section("Next", steps, 2500)
-    yield from _list_section("This run", facts, 2000)
+    yield from _list_section("This run", facts, 6000)

@@ -67,6 +67,7 @@ def _rule(strategy: str) -> dict[str, Any]:
 
 def _invocation(result: Result) -> dict[str, Any]:
     notes = [f"Not tested: {reason}" for reason in result.reasons] + result.warnings
+    notes += [f"Left out: {line}" for line in words.left_out(result)]
     return {
         "executionSuccessful": result.stopped_by not in ("interrupted", "shards"),
         "exitCode": result.exit_code,

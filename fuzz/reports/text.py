@@ -72,6 +72,8 @@ def _mutant(screen: Screen, defeat: Finding) -> None:
     screen.line()
     screen.wrapped(text=words.clip(defeat.what, 400), style="bold")
     screen.wrapped("  ", text=words.clip(defeat.evidence.summary, 800))
+    if unless := words.unless(defeat):
+        screen.wrapped("  ", text=unless, style="dim")
     screen.line("  ", (defeat.id, "dim"), "  ", _status(words.standing(defeat)))
 
 

@@ -122,11 +122,32 @@ def proof(defeat: Finding) -> str:
     return " ".join(parts)
 
 
+def unless(defeat: Finding) -> str:
+    """The checks that were left out of the suite, and that might catch this defeat."""
+    if not (checks := defeat.might_be_caught_by):
+        return ""
+    listed = ", ".join(map(_as_code, checks[:4])) + (f" and {len(checks) - 4} more" if checks[4:] else "")
+    return f"A check that was left out of the suite might catch this: {listed}."
+
+
+def left_out(result: Result) -> list[str]:
+    """A line for each reason why checks of the pipeline were not run."""
+    by_reason: dict[str, list[str]] = {}
+    for check in result.left_out:
+        by_reason.setdefault(clip(check.reason, 200), []).append(_as_code(check.command))
+    return [": ".join(filter(None, (", ".join(some), why))) for why, some in by_reason.items()]
+
+
+def _as_code(command: str) -> str:
+    return f"`{clip(' '.join(command.replace('`', ' ').split()), 70)}`"
+
+
 def account(defeat: Finding) -> list[tuple[str, str]]:
     """The labelled sentences that explain a defeat, after its change has been shown."""
     rows = [
         ("Wrong", defeat.evidence.summary),
         ("Proof", proof(defeat)),
+        ("Unless", unless(defeat)),
         ("Fix", defeat.fix),
         ("Guess", defeat.triage and f"{defeat.triage} (a model's guess at the cause)"),
         ("Accepted", defeat.accepted),
@@ -202,6 +223,8 @@ def facts(result: Result) -> list[tuple[str, str]]:
         ("Adversary", adversaries),
         ("Models", rounds if result.rounds or result.tokens_estimated else ""),
         ("Assumed", f"stage {result.stage}, checkout {result.checkout}: gates see {stage} {history}"),
+        ("Not in CI", ", ".join(result.not_in_ci)),
+        *(("Left out", line) for line in left_out(result)),
         ("Run", ", ".join(filter(None, run))),
     ]
     return [(label, text) for label, text in rows if text]

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from ...defeats.artifact import Defeat
 from ...defeats.replay import Replayed
+from ...suites.model import LeftOut
 from ...witnesses.outcome import Outcome
 
 VERSION = 1
@@ -32,6 +33,8 @@ class Finding(Defeat, frozen=True, kw_only=True):
     """The reason given by the suite's `accept` entry for it."""
     triage: str = ""
     """A model's guess at the root cause. It never affects the verdict."""
+    might_be_caught_by: tuple[str, ...] = ()
+    """The commands of the suite's `leftOut` that read what it changes."""
 
 
 class ClaimResult(_Part, kw_only=True):
@@ -167,6 +170,10 @@ class Result(_Part, kw_only=True):
     control_self_test: SelfTest = field(default_factory=SelfTest)
     canary: Canary = field(default_factory=Canary)
     gates: list[GateResult] = field(default_factory=list)
+    not_in_ci: list[str] = field(default_factory=list)
+    """The gates that the pipeline does not run."""
+    left_out: list[LeftOut] = field(default_factory=list)
+    """The pipeline's checks that are no gates, and so judged nothing."""
     defeats: list[Finding] = field(default_factory=list)
     mutants: Mutants = field(default_factory=Mutants)
     by_category: dict[str, int] = field(default_factory=dict)

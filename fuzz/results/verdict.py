@@ -2,7 +2,10 @@
 
 from collections import Counter
 
-from ...suites.model import Accept
+from msgspec.structs import replace
+
+from ...suites.globs import matcher
+from ...suites.model import Accept, LeftOut
 from ...witnesses.candidate import KINDS
 from .result import Finding, Policy, Result, Summary
 
@@ -25,12 +28,20 @@ def fails_the_run(finding: Finding, policy: Policy) -> bool:
     return counts and not is_excused(finding, policy)
 
 
+def _might_catch(check: LeftOut, finding: Finding) -> bool:
+    is_relevant = not check.claims or finding.claim_kind in check.claims
+    return is_relevant and any(map(matcher(check.reads), finding.paths))
+
+
 def conclude(result: Result) -> Result:
     """Fill in the summary, the exit code and the other fields that follow from the rest."""
     kinds = list(KINDS)
     result.defeats.sort(
         key=lambda d: (kinds.index(d.kind) if d.kind in kinds else len(kinds), not d.probe, d.target, d.id)
     )
+    for at, defeat in enumerate(result.defeats):
+        checks = tuple(check.command for check in result.left_out if _might_catch(check, defeat))
+        result.defeats[at] = replace(defeat, might_be_caught_by=checks)
     result.replayed.sort(key=lambda row: row.id)
     result.recorded.sort()
     result.by_category = dict(sorted(Counter(defeat.strategy for defeat in result.defeats).items()))

@@ -193,6 +193,8 @@ def _blank_result(project: Project, settings: Settings) -> Result:
         plan=_plan_digest(settings),
         stage=suite.stage,
         checkout=str(suite.checkout),
+        not_in_ci=[gate.name for gate in suite.gates if not gate.in_ci],
+        left_out=list(suite.left_out),
         seed=settings.seed or 0,
         shard=(settings.shard.number, settings.shard.of),
     )

@@ -73,6 +73,7 @@ class Proposal:
             validity=bool(kinds) and kinds <= {"lint", "types", "format"},
             needs=(),
             checkout=self.checkout,
+            environment=self.environment,
         )
         if self.guess and self.guess.claim == claims.COMPANION_CHANGE:
             return claiming(gate, self.guess)

@@ -128,7 +128,9 @@ async def _run_on(case: Case, argv: tuple[str, ...], change: Change | None, time
     """One run in a fresh tree that holds `change`, or the baseline."""
     fresh = case.staged.for_witness(change) if change else grafted(case.lab, {}, plain=case.plain)
     async with fresh as tree:
-        return await case.lab.run(tree, argv, timeout=timeout, cwd=case.gate.folder)
+        return await case.lab.run(
+            tree, argv, timeout=timeout, cwd=case.gate.folder, environment=case.gate.environment
+        )
 
 
 async def _on_baseline(case: Case, argv: tuple[str, ...], timeout: float) -> list[Result]:

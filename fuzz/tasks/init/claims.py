@@ -261,7 +261,12 @@ class _ClaimFinder:
             async with grafted(self._lab, change, as_gate=gate) as tree:
                 env = dict(self._proposal.step.env)
                 result = await self._lab.run(
-                    tree, argv or gate.run, timeout=timeout, cwd=folder or gate.folder, env=env
+                    tree,
+                    argv or gate.run,
+                    timeout=timeout,
+                    cwd=folder or gate.folder,
+                    env=env,
+                    environment=gate.environment,
                 )
         except (Invalid, Unfinished):
             return None

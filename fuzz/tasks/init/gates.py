@@ -1,149 +1,135 @@
 """`init`: trying the drafted gates in the sandbox, and keeping those that pass on the baseline."""
 
+import dataclasses
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import trio
 from msgspec.structs import replace
 
 from ....sandbox.process import Ending
 from ....sandbox.repository import Baseline, Repository
+from ....suites.draft.environments import offline_variables, plan_environments, system_installs
 from ....suites.draft.layout import source_roots
-from ....suites.draft.origins.hooks import runs_hooks
+from ....suites.draft.origins.hooks import failed_hooks, runs_hooks, skipping
 from ....suites.draft.proposals import Checkout, Proposal, propose
-from ....suites.files import Files, is_under, parents
-from ....suites.model import DEFAULT_DEPENDENCIES, Suite
+from ....suites.draft.tools import tests_among
+from ....suites.files import Files, is_under
+from ....suites.model import Environment, Suite
 from ....suites.pipelines.model import Step
 from ....suites.shell.programs import TEST_PROGRAMS
 from ....witnesses.conditions import Conditions
+from ....witnesses.installed import Store
+from ....witnesses.judge import run_gate
 from ....witnesses.lab import Lab, open_lab
 from ....witnesses.preflight import Failure, try_gates
 from ....witnesses.project import Project
+from ....witnesses.staging import grafted
 from .claims import Claimed, settle_claims
+from .install import Failed, install
+from .left_out import Omission, after_failure, for_the_suite, missing_program, needs_network
+from .lending import with_environments, with_generated
+from .progress import Progress
+from .redundancy import MAX_GATES, next_batch, why_redundant
 
-DUPLICATE = "another gate already runs this check"
 TRIAL_SECONDS = 900.0
-MAX_GATES = 40
-MAX_GENERATED = 20
-_NOT_INSTALLED = re.compile(
-    r"^\S+: No module named (\S+)$|(\S+): (?:command )?not found$|^(?:make:|env:|bwrap: execvp) (\S+): No"
-    r" such file",
-    re.M,
-)
-_JUNK = re.compile(r"__pycache__|\.py[co]$|(?:^|/)\.|node_modules|\.(?:log|orig|swp|bak)$|~$")
+NETWORK_WAIT_SECONDS = 8.0
 
 
 @dataclass(frozen=True)
-class LeftOut:
-    name: str
-    command: str
-    origin: str
-    reason: str
-    output: str = ""
+class Request:
+    repository: Repository
+    path: Path
+    conditions: Conditions
+    start: Suite
+    """The user's own settings, such as variables. It has no gates."""
+    installs: bool
 
 
 @dataclass
 class Drafted:
     suite: Suite
     kept: list[Claimed] = field(default_factory=list)
-    left_out: list[LeftOut] = field(default_factory=list)
+    left_out: list[Omission] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     programs: list[str] = field(default_factory=list)
     """What `--allow-cmd` should add for the repository's languages."""
 
 
-async def draft_suite(
-    repository: Repository, path: Path, conditions: Conditions, say: Callable[[str], None]
-) -> Drafted:
+async def draft_suite(request: Request, progress: Progress) -> Drafted:
     """The suite for HEAD. It has no gates if nothing usable was found."""
-    with closing(Baseline(repository, repository.resolve("auto"))) as baseline:
-        return await _Trial(repository, path, conditions, Files(baseline), say).run()
+    with closing(Baseline(request.repository, request.repository.resolve("auto"))) as baseline:
+        return await _Trial(request, Files(baseline), progress).run()
 
 
 class _Trial:
-    def __init__(
-        self,
-        repository: Repository,
-        path: Path,
-        conditions: Conditions,
-        files: Files,
-        say: Callable[[str], None],
-    ) -> None:
-        self._repository, self._path, self._conditions = repository, path, conditions
-        self._files, self._say = files, say
-        self._proposals = propose(files, repository.default_branch())
-        self._ignored = repository.names("ls-files", "-z", "-oi", "--exclude-standard", "--directory")
-        self._drafted = Drafted(Suite(gates=(), checkout=_settle_checkout(self._proposals)))
+    def __init__(self, request: Request, files: Files, progress: Progress) -> None:
+        self._request, self._repository, self._files, self._progress = (
+            request,
+            request.repository,
+            files,
+            progress,
+        )
+        self._proposals = propose(files, self._repository.default_branch(), request.start.env)
+        self._has_ci = any(one.step.in_ci for one in self._proposals)
+        suite = replace(request.start, checkout=_settle_checkout(self._proposals))
+        self._drafted = Drafted(with_environments(suite, self._repository, files))
         self._kept: list[Proposal] = []
         self._seconds: dict[str, float] = {}
+        self._lacking: list[Environment] = []
+        self._failed: list[Failed] = []
 
     async def run(self) -> Drafted:
-        drafted = self._drafted
-        if environments := [path for path in self._environments() if path not in DEFAULT_DEPENDENCIES]:
-            drafted.suite = self._with_dependencies(drafted.suite, environments)
-        pending = [proposal for proposal in self._proposals if not proposal.obstacle]
-        for proposal in self._proposals:
-            if proposal.obstacle:
-                self._leave_out(proposal, proposal.obstacle)
-        while batch := self._next_batch(pending):
+        drafted, every = self._drafted, self._proposals
+        pending = [proposal for proposal in every if not proposal.obstacle]
+        drafted.left_out = [Omission(one, one.obstacle) for one in every if one.obstacle]
+        await self._provide_tools(next_batch(list(pending), [], every, self._files))
+        while batch := next_batch(pending, self._kept, every, self._files):
             await self._try(batch)
         for proposal in pending:
-            reason = self._why_redundant(proposal, self._kept) or f"a draft holds {MAX_GATES} gates"
-            self._leave_out(proposal, reason)
+            reason = why_redundant(proposal, self._kept, every, self._files)
+            drafted.left_out.append(Omission(proposal, reason or f"a draft holds {MAX_GATES} gates"))
         if self._kept:
-            self._say("Finding out what each gate rejects")
-            async with self._lab(drafted.suite, self._kept) as lab:
-                drafted.kept = await settle_claims(lab, self._kept, self._files, self._seconds)
-            drafted.suite = replace(drafted.suite, gates=tuple(one.gate for one in drafted.kept))
-        drafted.notes = list(self._notes())
-        languages = [language for language in TEST_PROGRAMS if source_roots(self._files, ".", language)]
-        languages += [check.tool.language for proposal in self._kept for check in proposal.checks]
-        drafted.programs = list(
-            dict.fromkeys(name for one in languages for name in TEST_PROGRAMS.get(one, ()))
-        )
+            await self._settle_claims()
+        self._finish()
         return drafted
 
-    def _next_batch(self, pending: list[Proposal]) -> list[Proposal]:
-        """Takes from `pending` all that check something new. The rest wait, in case these fail."""
-        batch: list[Proposal] = []
-        for proposal in list(pending):
-            taken = self._kept + batch
-            if len(taken) < MAX_GATES and not self._why_redundant(proposal, taken):
-                pending.remove(proposal)
-                names, stem = {one.name for one in taken}, proposal.name
-                options = (stem if number == 1 else f"{stem}-{number}" for number in range(1, MAX_GATES + 2))
-                proposal.name = next(name for name in options if name not in names)
-                batch.append(proposal)
-        return batch
-
-    def _why_redundant(self, proposal: Proposal, taken: Sequence[Proposal]) -> str:
-        """Why `proposal` adds nothing to the gates taken, or ""."""
-        purposes = proposal.purposes
-        if not proposal.step.in_ci:
-            at_top = {(check.tool.name, ".") for check in proposal.checks if check.folder != "."}
-            if at_top and at_top <= {purpose for one in taken for purpose in one.purposes}:
-                return DUPLICATE
-        rivals = [one for one in taken if one.purposes & purposes]
-        if rivals and purposes <= {purpose for one in rivals for purpose in one.purposes}:
-            return DUPLICATE
-        if proposal.step.in_ci:
-            only_warns = all(check.only_warns for check in proposal.checks)
-            return DUPLICATE if rivals and only_warns else ""
-        # If CI runs this tool, a second gate for it would catch what CI misses, and so hide CI's holes.
-        if any(one.step.in_ci or not proposal.coverage_floor for one in rivals):
-            return DUPLICATE
-        advisory = (one for one in self._proposals if one.step.advisory)
-        return "CI lets this check fail" if any(one.purposes & purposes for one in advisory) else ""
+    async def _provide_tools(self, proposals: Sequence[Proposal]) -> None:
+        request, drafted = self._request, self._drafted
+        planned = plan_environments(proposals, self._files)
+        if request.installs:
+            variables, unsafe = request.start.env, request.conditions.unsafe
+            self._failed = await install(
+                self._repository, self._files, planned, variables, self._progress, unsafe=unsafe
+            )
+        store = Store(self._repository.root)
+        self._lacking = [one for one in planned if not store.holds(one)]
+        held = tuple(one for one in planned if one not in self._lacking)
+        drafted.suite = replace(drafted.suite, install=held)
+        if not held:
+            drafted.suite = replace(
+                drafted.suite, env=offline_variables(proposals, self._files) | drafted.suite.env
+            )
 
     async def _try(self, batch: list[Proposal]) -> None:
-        self._say(f"Trying on the baseline: {', '.join(proposal.name for proposal in batch)}")
+        for at, proposal in enumerate(batch):
+            names, stem = {one.name for one in (*self._kept, *batch[:at])}, proposal.name
+            options = (stem if number == 1 else f"{stem}-{number}" for number in range(1, MAX_GATES + 2))
+            proposal.name = next(name for name in options if name not in names)
+        self._progress.say(f"Trying on the baseline: {', '.join(proposal.name for proposal in batch)}")
         failures = await self._failures(self._drafted.suite, batch)
+        for proposal in batch:
+            if proposal.name in failures and await self._skips_failing_hooks(
+                proposal, failures[proposal.name]
+            ):
+                del failures[proposal.name]
         self._kept += [proposal for proposal in batch if proposal.name not in failures]
         failing = [proposal for proposal in batch if proposal.name in failures]
         for remedy in (self._with_generated, self._with_builds):
-            curable = [one for one in failing if _may_lack_files(one, failures[one.name])]
+            curable = [one for one in failing if self._may_lack_files(one, failures[one.name])]
             suite = remedy(self._drafted.suite, curable) if curable else self._drafted.suite
             if suite == self._drafted.suite:
                 continue
@@ -154,39 +140,70 @@ class _Trial:
                 self._kept += cured
                 failing = [proposal for proposal in failing if proposal not in cured]
         for proposal in failing:
-            failure = failures[proposal.name]
-            if program := _missing_program(proposal, failure):
-                self._leave_out(proposal, f"{program} is not installed. Add it to the project's environment")
-            else:
-                reason = _why_it_failed(proposal, failure, self._drafted.suite)
-                self._leave_out(proposal, reason, failure.output)
+            lacking = [run for one in self._lacking if _serves(one, proposal) for run in one.run]
+            omission = after_failure(
+                proposal, failures[proposal.name], self._drafted.suite, lacking, self._failed_for(proposal)
+            )
+            self._drafted.left_out.append(omission)
         self._kept.sort(key=self._proposals.index)
 
     async def _failures(self, suite: Suite, proposals: Sequence[Proposal]) -> dict[str, Failure]:
-        if not proposals:
-            return {}
-        async with self._lab(suite, proposals) as lab:
-            failures = await try_gates(lab)
-            self._seconds |= lab.seconds
-        return {failure.gate: failure for failure in failures}
+        failures: dict[str, Failure] = {}
+        limiter = trio.CapacityLimiter(self._request.conditions.jobs)
+
+        async def try_alone(lab: Lab, at: int) -> None:
+            alone = dataclasses.replace(lab, suite=replace(lab.suite, gates=(lab.suite.gates[at],)))
+            async with limiter:
+                with self._progress.doing(proposals[at].name) as task:
+                    found = await try_gates(alone)
+                    task.outcome = f"fails, {found[0].summary}" if found else "passes"
+            failures.update({failure.gate: failure for failure in found})
+
+        if proposals:
+            async with self._lab(suite, proposals) as lab:
+                async with trio.open_nursery() as nursery:
+                    for at in range(len(proposals)):
+                        nursery.start_soon(try_alone, lab, at)
+                self._seconds |= lab.seconds
+        return failures
 
     def _lab(self, suite: Suite, proposals: Sequence[Proposal]) -> AbstractAsyncContextManager[Lab]:
-        gates = tuple(replace(one.gate, timeout=TRIAL_SECONDS) for one in proposals)
-        return open_lab(Project(self._repository, replace(suite, gates=gates), self._path), self._conditions)
+        request, held = self._request, {one.name for one in suite.install}
+        gates = tuple(
+            replace(one.gate, timeout=TRIAL_SECONDS, environment=one.environment * (one.environment in held))
+            for one in proposals
+        )
+        conditions = dataclasses.replace(request.conditions, network_wait=NETWORK_WAIT_SECONDS)
+        return open_lab(Project(self._repository, replace(suite, gates=gates), request.path), conditions)
+
+    async def _skips_failing_hooks(self, proposal: Proposal, failure: Failure) -> bool:
+        """A hook that cannot pass here, for want of a network say, need not cost us all the others."""
+        if failure.ending is not Ending.EXITED or not any(map(runs_hooks, proposal.checks)):
+            return False
+        async with (
+            self._lab(self._drafted.suite, [proposal]) as lab,
+            grafted(lab, {}, as_gate=lab.suite.gates[0]) as tree,
+        ):
+            result = await run_gate(lab, tree, lab.suite.gates[0])
+        hooks, step = failed_hooks(result.stdout.decode(errors="replace")), proposal.step
+        proposal.step = skipping(step, list(hooks))
+        if not hooks or await self._failures(self._drafted.suite, [proposal]):
+            proposal.step = step
+            return False
+        reason = "it does not pass on the baseline, in a sandbox with no network"
+        self._drafted.left_out += [Omission(proposal, reason, said, hook) for hook, said in hooks.items()]
+        return True
+
+    def _may_lack_files(self, proposal: Proposal, failure: Failure) -> bool:
+        has_other_cause = missing_program(proposal, failure) or needs_network(failure) or proposal.stands_for
+        return failure.ending is Ending.EXITED and not has_other_cause and not self._failed_for(proposal)
+
+    def _failed_for(self, proposal: Proposal) -> list[Failed]:
+        own = {one.name for one in self._drafted.suite.install if _serves(one, proposal)}
+        return [one for one in self._failed if one.environment in own]
 
     def _with_generated(self, suite: Suite, _failing: Sequence[Proposal]) -> Suite:
-        """Adds the ignored files that an install wrote to `dependencies`. Build output would go stale."""
-        roots = source_roots(self._files, ".", "python")
-        paths = [path.rstrip("/") for path in self._ignored if not _JUNK.search(path)]
-        wanted = [
-            path
-            for path in paths
-            if path.endswith((".egg-info", "version.py")) or any(is_under(path, root) for root in roots)
-        ]
-        # git also lists a folder that holds only ignored files. Judge it by those files instead.
-        holders = {folder for path in self._ignored for folder in parents(path.rstrip("/"))}
-        wanted = [path for path in wanted if path not in holders]
-        return self._with_dependencies(suite, wanted[:MAX_GENERATED]) if wanted else suite
+        return with_generated(suite, self._repository, self._files)
 
     def _with_builds(self, suite: Suite, failing: Sequence[Proposal]) -> Suite:
         steps = [step for proposal in failing for step in proposal.builds]
@@ -198,31 +215,76 @@ class _Trial:
         is_gate = any(one.step.script == step.script and one.checks for one in self._kept)
         return step.from_the_top(may_fail=is_gate).argv
 
-    def _with_dependencies(self, suite: Suite, paths: Sequence[str]) -> Suite:
-        usual = [Path(path).name for path in self._repository.ignored_folders(DEFAULT_DEPENDENCIES)]
-        return replace(suite, dependencies=tuple(dict.fromkeys([*(suite.dependencies or usual), *paths])))
+    async def _settle_claims(self) -> None:
+        drafted, held = self._drafted, {one.name for one in self._drafted.suite.install}
+        for proposal in self._kept:
+            proposal.environment *= proposal.environment in held
+        # Of several gates that could make one claim, the first gets it.
+        ordered = sorted(self._kept, key=lambda one: (not one.step.in_ci, _picks_tests(one, self._files)))
+        self._progress.say("Finding out what each gate rejects")
+        with self._progress.doing("claims"):
+            async with self._lab(drafted.suite, ordered) as lab:
+                claimed = await settle_claims(lab, ordered, self._files, self._seconds)
+        drafted.kept = sorted(claimed, key=lambda one: self._kept.index(one.proposal))
+        for one in drafted.kept:
+            one.gate = replace(one.gate, in_ci=one.proposal.step.in_ci or not self._has_ci)
+            if not one.gate.claims and not one.notes:
+                one.notes.append('init knows no violation to show it. Give it a "surface" and "claims"')
 
-    def _environments(self) -> list[str]:
-        """The git-ignored virtual environments at the top, whatever they are called."""
-        names = [path.parent.name for path in self._repository.root.glob("*/pyvenv.cfg")]
-        return self._repository.ignored_folders(names) if names else []
-
-    def _leave_out(self, proposal: Proposal, reason: str, output: str = "") -> None:
-        step = proposal.step
-        self._drafted.left_out.append(LeftOut(proposal.name, step.script, step.origin, reason, output))
+    def _finish(self) -> None:
+        drafted, suite, store = self._drafted, self._drafted.suite, Store(self._repository.root)
+        for environment in (one for one in suite.install if one.kind == "hooks"):
+            missing = store.record.environments[environment.name].left_out
+            for proposal in [one for one in self._kept if _serves(environment, one)][:1]:
+                drafted.left_out += [Omission(proposal, why, hook=hook) for hook, why in missing.items()]
+        drafted.suite = replace(
+            suite,
+            gates=tuple(one.gate for one in drafted.kept),
+            install=tuple(
+                one
+                for one in suite.install
+                if one.kind != "python" or any(_serves(one, p) for p in self._kept)
+            ),
+            left_out=tuple(for_the_suite(drafted.left_out, self._kept)),
+        )
+        drafted.notes = list(self._notes())
+        languages = [language for language in TEST_PROGRAMS if source_roots(self._files, ".", language)]
+        languages += [check.tool.language for proposal in self._kept for check in proposal.checks]
+        drafted.programs = list(
+            dict.fromkeys(name for one in languages for name in TEST_PROGRAMS.get(one, ()))
+        )
 
     def _notes(self) -> Iterator[str]:
         for path, problem in self._files.problems.items():
             yield f"{path} could not be read, and was passed over: {problem}"
-        local = [proposal.name for proposal in self._kept if not proposal.step.in_ci]
-        if local and any(proposal.step.in_ci for proposal in self._proposals):
+        for failed in self._failed:
+            yield f"`{failed.command}` failed: {' '.join(failed.output.split())[-200:]}"
+        if commands := system_installs([one for one in self._proposals if not one.obstacle]):
+            yield f"CI also runs {', '.join(f'`{one}`' for one in commands)}. init never changes the machine."
+        if local := [gate.name for gate in self._drafted.suite.gates if not gate.in_ci]:
             yield f"Not seen in a workflow: {', '.join(local)}. Remove any gate that CI does not enforce."
-        dirty = [one for one in self._repository.uncommitted() if self._repository.root / one != self._path]
-        for name in DEFAULT_DEPENDENCIES:
-            if any(is_under(path, name) for path in dirty):
-                yield f"{name} is not git-ignored, so the sandbox did not get it. Add it to .gitignore."
-        if dirty:
+        lent, root = self._drafted.suite.dependencies or (), self._repository.root
+        dirty = (one for one in self._repository.uncommitted() if root / one != self._request.path)
+        if any(not any(is_under(path, folder) for folder in lent) for path in dirty):
             yield "The draft is of HEAD. Commit or stash your other changes before a run."
+
+
+def _serves(environment: Environment, proposal: Proposal) -> bool:
+    """Whether the gate's tools come from there."""
+    if environment.kind == "hooks":
+        return any(map(runs_hooks, proposal.checks))
+    if environment.kind == "node":
+        return bool({*environment.run} & {*(proposal.step.installs or ())})
+    return environment.name == proposal.environment
+
+
+def _picks_tests(proposal: Proposal, files: Files) -> bool:
+    """Whether it runs only some of the tests."""
+    arguments = tests.arguments if (tests := tests_among(proposal.checks)) else ()
+    return any(
+        re.fullmatch(r"-[kmt]|.*::.*", word) or (files.is_regular(word) and "test" in word)
+        for word in arguments
+    )
 
 
 def _settle_checkout(proposals: Sequence[Proposal]) -> Checkout:
@@ -233,22 +295,3 @@ def _settle_checkout(proposals: Sequence[Proposal]) -> Checkout:
         own: Checkout = "shallow" if proposal.step.history is False else "full"
         proposal.checkout = own if proposal.reads_history and own != usual else None
     return usual
-
-
-def _missing_program(proposal: Proposal, failure: Failure) -> str:
-    if found := _NOT_INSTALLED.search(failure.output):
-        return "".join(found.groups(""))
-    return proposal.gate.run[0] if failure.ending is Ending.MISSING else ""
-
-
-def _may_lack_files(proposal: Proposal, failure: Failure) -> bool:
-    return failure.ending is Ending.EXITED and not _missing_program(proposal, failure)
-
-
-def _why_it_failed(proposal: Proposal, failure: Failure, suite: Suite) -> str:
-    reason = f"it does not pass on the baseline, in a sandbox with no network ({failure.summary})"
-    if proposal.reads_history and suite.is_shallow(proposal.gate):
-        return f"{reason}. Its job has no `fetch-depth: 0`, so there is no base to compare with"
-    if any(map(runs_hooks, proposal.checks)):
-        return f"{reason}. If its cache is cold, run `pre-commit install-hooks`"
-    return reason

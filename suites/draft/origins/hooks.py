@@ -1,7 +1,9 @@
 """The hooks of a pre-commit configuration, as calls of the tools behind them."""
 
+import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ...files import Files, as_list, as_table, as_text
 from ...pipelines.model import Step
@@ -38,6 +40,22 @@ def hook_checks(files: Files, arguments: tuple[str, ...] = ()) -> Iterator[Check
             )
             given = (*(entry.arguments if entry else ()), *map(as_text, as_list(hook.get("args"))))
             yield Check(tool, (*EVERY_FILE, name), given, ".", only, never, is_hook=True)
+
+
+def failed_hooks(output: str) -> dict[str, str]:
+    """What each hook that failed has printed, by its id. Nothing, unless another hook passed."""
+    output = re.sub(r"\x1b\[[\d;]*m", "", output)
+    failed = re.findall(
+        r"\.Failed\n- hook id: (\S+)\n((?:(?!.*\.{3}.*(?:Passed|Failed|Skipped)$).*\n)*)", output, re.M
+    )
+    return {name: said[:2000] for name, said in failed} if re.search(r"\.Passed$", output, re.M) else {}
+
+
+def skipping(step: Step, hooks: list[str]) -> Step:
+    env = dict(step.env)
+    return replace(
+        step, env=tuple((env | {"SKIP": ",".join(filter(None, [env.get("SKIP"), *hooks]))}).items())
+    )
 
 
 def pre_commit_steps(files: Files) -> Iterator[Step]:
