@@ -85,9 +85,14 @@ def checked(name: str) -> str:
     if not name:
         raise KeyError(name)
     return name
+
+
+def main(words: list[str]) -> int:
+    __import__("argparse").ArgumentParser().parse_known_args(words)
+    return 2
 """
     tests = """import unittest
-from shop.fees import Tab, checked
+from shop.fees import Tab, checked, main
 
 class Tabs(unittest.TestCase):
     def test_tab(self):
@@ -95,10 +100,11 @@ class Tabs(unittest.TestCase):
         tab.add(3)
         self.assertTrue(abs(tab.total()) == 3)
         self.assertEqual(checked("a"), "a")
+        self.assertTrue(main([]))
 """
     result = fuzz(shop(tmp_path, source, tests, ("python", "-m", "unittest"))).json
     by_line = {defeat["evidence"]["line"]: defeat for defeat in result["defeats"]}
-    assert sorted(by_line) == [6, 8, 15]
+    assert sorted(by_line) == [6, 8, 15, 22]
     assert by_line[8]["probe"]["setup"][0] == "subject = shop.fees.Tab()"
     assert by_line[15]["evidence"]["summary"] == "shop.fees.checked('') raised KeyError, and is now ''"
     assert "self.assertRaises(KeyError)" in by_line[15]["killingTest"]["content"]

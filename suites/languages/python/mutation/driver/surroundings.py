@@ -3,6 +3,7 @@
 import ctypes
 import datetime
 import gc
+import gettext
 import os
 import sys
 import time
@@ -48,7 +49,7 @@ class Guard:
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
         has_effect = self.is_on and (args[2] & _WRITING if event == "open" else event.startswith(_EFFECTS))
-        if has_effect and not _is_importing(sys._getframe(1)):
+        if has_effect and not _is_loading(sys._getframe(1)):
             self.doubt = f"it uses the machine ({event})"
             raise Forbidden
 
@@ -59,7 +60,7 @@ class Guard:
             is_random = any(kind.__module__ == "_random" for kind in owner.__mro__)
             is_address = name in ("id", "hash") and self._is_ours(frame.f_code.co_filename)
             is_address = is_address and frame.f_code.co_name != "__hash__"
-            if (is_random or is_address or name in _UNSTEADY) and not _is_importing(frame):
+            if (is_random or is_address or name in _UNSTEADY) and not _is_loading(frame):
                 self.doubt = f"it depends on chance or on the machine ({name})"
 
     def move_the_clock(self, variation: int) -> None:
@@ -113,8 +114,8 @@ def _replace(kind: type, name: str, function: Callable[..., object]) -> None:
     ctypes.pythonapi.PyType_Modified(ctypes.py_object(kind))
 
 
-def _is_importing(frame: FrameType | None) -> bool:
-    """A module may be imported late, inside the call, and that reads folders."""
-    while frame and not frame.f_code.co_filename.startswith("<frozen importlib"):
+def _is_loading(frame: FrameType | None) -> bool:
+    """A call may import a module or, as argparse does, seek translations. Both look into folders."""
+    while frame and not frame.f_code.co_filename.startswith(("<frozen importlib", gettext.__file__)):
         frame = frame.f_back
     return frame is not None

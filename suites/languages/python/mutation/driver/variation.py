@@ -141,6 +141,8 @@ class Variation:
         if term.head == ("datetime", "timedelta"):
             spans = dict(zip(term.labels, term.parts, strict=True)) if rng.random() < 0.3 else {}
             return call(*term.head, **spans | {rng.choice(_SPANS): literal(self._number(1))})
+        if term.head == ("", "slice"):
+            return call(*term.head, *(literal(rng.choice((None, None, 0, 1, 2, 3, -1))) for _ in range(2)))
         if term.form in ("list", "tuple", "set", "dict") and term.parts:
             step = 2 if term.form == "dict" else 1
             at = rng.randrange(len(term.parts) // step) * step
