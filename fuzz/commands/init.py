@@ -161,9 +161,7 @@ def _lines(drafted: Drafted, written: Updated, path: str, *, is_update: bool) ->
     if is_update:
         title = f"Updated {path}:" if written.changes else f"{path} is up to date."
         return [title, *(f"  {change}" for change in written.changes), *report.left_out(drafted)]
-    title = (
-        f"Wrote {path}: {len(gates)} gate{'s' * (len(gates) != 1)}, on a {drafted.suite.checkout} checkout."
-    )
+    title = f"Wrote {path}: {len(gates)} gate{'s' * (len(gates) != 1)}, checkout {drafted.suite.checkout}."
     lines = [title, "", *report.gates(drafted), *report.left_out(drafted)]
     if not any("claims" in gate for gate in gates):
         lines += [

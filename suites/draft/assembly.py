@@ -78,7 +78,9 @@ def _depend_on_each_other(parts: list[tuple[Step, str]]) -> bool:
 def _inner(step: Step, files: Files) -> list[Step] | None:
     if step.shell[0] not in SHELLS:
         return None
-    return inner if (inner := expand_runner(step, files)) is not None else expand_task(step, files)
+    inner = inner if (inner := expand_runner(step, files)) is not None else expand_task(step, files)
+    # Cut into gates, the later commands would lose what the fetch brought.
+    return None if any(pattern("moves-refs").search(one.script) for one in inner or ()) else inner
 
 
 def _role(part: Step, files: Files) -> str:
@@ -121,8 +123,7 @@ def across_jobs(report: Step, steps: Sequence[Step], files: Files) -> tuple[Step
             if _MEASURES.search(" ".join([*tests.words, *map(str, options)])):
                 # `coverage combine` fails if the one job's data is already where it would put it.
                 script = re.sub(r"(?m)^(.*coverage combine.*)$", r"\1 || test -e .coverage", report.script)
-                both = in_turn(step, replace(report, script=script))
-                return step, replace(both, history=step.history or report.history)
+                return step, in_turn(step, replace(report, script=script))
     return None
 
 

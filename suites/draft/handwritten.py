@@ -32,7 +32,7 @@ _CODE = tuple(
     x for name in (*(one.name for one in LANGUAGES), "shell", "go", "rust") for x in suffixes_of(name)
 )
 _CHANGELOG = re.compile(r"change(?:log|s\b|set)|\bnews|history\.|release[-_]?notes", re.I)
-_BASE = re.compile(r"origin/|\{\{baseline\}\}|HEAD[~^]|\.\.|\$|^(?:main|master)$")
+_BASE = re.compile(r"origin/|\{\{(?:baseline|head|merge)\}\}|FETCH_HEAD|HEAD[~^]|\.\.|\$|^(?:main|master)$")
 _CAN_FAIL = re.compile(
     r"\bexit +[1-9$]|\bfalse\b|(?:^|&& *)(?:!|test |\[)|--exit-code|--quiet|\bgrep\b", re.M
 )

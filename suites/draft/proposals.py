@@ -4,19 +4,19 @@ import re
 import shlex
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from msgspec.structs import replace as evolve
 
 from .. import claims
 from ..files import Files
-from ..model import Gate, Options
+from ..model import AnyCheckout, Gate, Options
 from ..pipelines import SYSTEMS
 from ..pipelines.model import Step
 from ..shell.programs import is_a
 from ..shell.sources import source_of
 from ..shell.syntax import words_of
 from .assembly import across_jobs, assembled, emits
+from .checkouts import READS_GIT, with_checkouts
 from .floors import coverage_floor
 from .handwritten import Guess, guess
 from .installs import installs_in
@@ -28,15 +28,12 @@ from .origins.tasks import build_steps, configured_steps, just_steps, make_steps
 from .origins.tox import tox_steps
 from .tools import Check, checks_in, sure_source, tests_among
 
-Checkout = Literal["full", "shallow"]
-
 _NAMES = {
     claims.FREEZE_INTEGRITY: "frozen-paths",
     claims.COMPANION_CHANGE: "changelog",
     claims.FORBIDDEN_CONTENT: "banned-text",
     claims.NO_SUPPRESSION: "banned-markers",
 }
-_HISTORY = re.compile(r"origin/|\{\{baseline|HEAD[~^]|\.\.HEAD|diff[-_]cover|merge-base")
 _COSMETIC_FLAG = re.compile(
     r"-[qvs]+|-r\w+|--(?:quiet|verbose|colou?r|tb|durations|junit-?xml|output-format)\b.*|\."
 )
@@ -56,7 +53,8 @@ class Proposal:
     reads_history: bool = False
     hands_over: bool = False
     """It leaves an output for a later step, which may be the one that fails."""
-    checkout: Checkout | None = None
+    checkout: AnyCheckout | None = None
+    services: tuple[str, ...] = ()
     stands_for: "Proposal | None" = None
     """Tests that it runs with another job's coverage report. They are tried alone if it fails."""
     environment: str = ""
@@ -74,16 +72,32 @@ class Proposal:
             needs=(),
             checkout=self.checkout,
             environment=self.environment,
+            services=self.services,
         )
         if self.guess and self.guess.claim == claims.COMPANION_CHANGE:
             return claiming(gate, self.guess)
         return gate
 
     @property
+    def needs_services(self) -> bool:
+        """Whether it may use its job's services. A linter or a check of the diff does not."""
+        kinds = {check.tool.kind for check in self.checks}
+        return bool(self.step.services) and not self.guess and (not kinds or "test" in kinds)
+
+    @property
+    def surroundings(self) -> str:
+        """What its job gives it that may change its verdict. With others, it is another gate."""
+        images = [one.image.partition(":")[0] for one in self.step.services if self.needs_services]
+        checkout = [repr(self.step.checkout)] if self.reads_history and self.step.checkout else []
+        return " ".join(images + checkout)
+
+    @property
     def purposes(self) -> set[tuple[str, ...]]:
         """What it checks. Two workflow steps that give one tool different arguments are both gates."""
         found: set[tuple[str, ...]] = {("floor", self.step.folder)} if self.coverage_floor else set()
         found |= {(check.tool.name, check.folder) for check in self.checks}
+        if self.surroundings:
+            found.add((self.surroundings, shlex.join(self.step.argv)))
         found |= self.stands_for.purposes if self.stands_for else set()
         if self.step.in_ci and self.checks and list(self.checks[0].words) == words_of(self.step.script):
             check = self.checks[0]
@@ -116,7 +130,8 @@ def propose(files: Files, default_branch: str, given: Collection[str] = ()) -> l
     proposals: dict[object, Proposal] = {}
     earlier: dict[str, list[Step]] = {}
     touched: set[str] = set()
-    for step in assembled([_knowing(step, given) for step in steps], files):
+    known = with_checkouts((_knowing(step, given) for step in steps), files, default_branch)
+    for step in assembled(list(known), files):
         before = earlier.setdefault(step.job, []) if step.job else []
         proposal = _proposal(step, files, before, alone=not before and step.job not in touched)
         if step.job and proposal.obstacle not in ("", ONLY_PRINTS):
@@ -128,7 +143,7 @@ def propose(files: Files, default_branch: str, given: Collection[str] = ()) -> l
             read = set(re.findall(r"\$[{(]?(\w+)", _unexpanded_text(step, files)))
             env = tuple(pair for pair in step.env if pair[0] in read)
             key = (step.script, step.folder, env, proposal.obstacle, step.shell if "|" in step.script else ())
-            proposals.setdefault(key, proposal)
+            proposals.setdefault((key, proposal.surroundings), proposal)
     return _with_reports_joined(list(proposals.values()), files)
 
 
@@ -163,7 +178,7 @@ def _proposal(step: Step, files: Files, before: list[Step], *, alone: bool) -> P
         checks += [replace(hook, is_sure=check.is_sure) for hook in hook_checks(files, check.arguments)]
     text = source_of(step.argv, step.folder, files).text
     proposal = Proposal(step, name_of(step, checks), checks, builds=list(before) or list(build_steps(files)))
-    proposal.reads_history = bool(_HISTORY.search(text))
+    proposal.reads_history = bool(READS_GIT.search(text))
     proposal.hands_over = any(system.output.search(text) for system in SYSTEMS)
     proposal.obstacle = obstacle_of(step, checks, text, files)
     if not checks and not proposal.obstacle:

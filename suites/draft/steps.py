@@ -29,7 +29,7 @@ def in_turn(first: Step, second: Step) -> Step:
         first,
         script=(f"(\n{script}\n)" if leaks else script) + "\n" + with_own_variables(second),
         env=shared,
-        history=second.history,
+        checkout=first.checkout if pattern("moves-refs").search(first.script) else second.checkout,
         places=tuple(dict.fromkeys(first.places + second.places)),
         installs=tuple(dict.fromkeys((*(first.installs or ()), *(second.installs or ())))),
     )
@@ -43,6 +43,8 @@ def parts_of(step: Step) -> Iterator[Step]:
     script = scripts.with_choices_made(re.sub(r" *\\\n\s*", " ", step.script))
     script = pattern("interpreter-choice").sub(r"\1", scripts.without_launchers(script))
     commands = scripts.separate_commands(script, stops_at_failure=step.stops_at_failure)
+    if pattern("moves-refs").search(script):
+        commands = None
     if commands is None:
         yield replace(step, script=scripts.without_installs(script))
     folder = step.folder

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from ..files import Files
-from ..model import Place
+from ..model import Checkout, Place
 from ..shell.programs import SHELLS
 from ..shell.syntax import words_of
 
@@ -26,6 +26,8 @@ class Service:
     ports: tuple[str, ...] = ()
     """As written, such as "5432:5432"."""
     options: str = ""
+    aliases: tuple[str, ...] = ()
+    """Its host names, besides `name`."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,8 @@ class Fetched:
     depth: int = 1
     """0 is all history."""
     ref: str = ""
-    """As written, with its expressions. Empty for the event's own commit."""
+    """With the expressions that are known filled in. Empty for the event's own commit."""
+    tags: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class Step:
     job: str = ""
     """Steps of one job run in one tree, in order."""
     history: bool | None = None
-    """Whether CI's checkout holds the base branch. None outside CI."""
+    """None outside CI."""
     obstacle: str = ""
     """Why it cannot be a gate, if that is known already."""
     advisory: bool = False
@@ -67,6 +70,8 @@ class Step:
     """What starts it, in its system's words: `pull_request`, `push`, `merge_request_event` and so on."""
     fetched: Fetched | None = None
     """None outside CI, and before the job's checkout."""
+    checkout: Checkout | None = None
+    """`fetched`, with the job's git commands since. It is set while a suite is drafted."""
     services: tuple[Service, ...] = ()
     uses: str = ""
     """For an action, its name without the version."""

@@ -77,6 +77,8 @@ def without_installs(script: str) -> str:
     for line in script.strip().splitlines():
         indent, commands = line[: len(line) - len(line.lstrip())], _cut(line, "&&")
         while commands and installs(commands[0]) and ";" not in commands[0]:
+            if pattern("moves-refs").search(commands[0]):
+                break
             del commands[0]
         if commands or indent:
             kept.append(indent + ("&&".join(commands).lstrip() if commands else "true"))

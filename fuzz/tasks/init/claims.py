@@ -35,6 +35,7 @@ from ....suites.languages import language_of, snippet_for
 from ....suites.languages.filetypes import appended, comment, suffix, with_remark
 from ....suites.model import Gate, Options
 from ....suites.tools.model import CHECKER_KINDS
+from ....witnesses.ci_checkout import git_complaint
 from ....witnesses.claims.drivers import driver_for
 from ....witnesses.gitsteps import Invalid, Unfinished
 from ....witnesses.lab import Lab, timeout_after
@@ -231,12 +232,12 @@ class _ClaimFinder:
         paths = sorted(paths, key=lambda path: (not language_of(path), is_test(path)))
         # With no base to compare with, a gate's pass says nothing about what it was written for.
         is_blind = self._lab.suite.is_shallow(self.claimed.gate)
-        evident = guess.evident and (is_blind or guess.claim != "companion-change")
         attempts = list(itertools.islice(self._violations(guess, paths[0]), 4)) if paths else []
         for options, change in attempts:
             if (result := await self._run_on(change)) and result.failed:
                 return self._claim(guess.claim, guess.surface, options)
-        if evident and attempts:
+            is_blind = is_blind or bool(result and git_complaint(result))
+        if guess.evident and (is_blind or guess.claim != "companion-change") and attempts:
             self._claim(guess.claim, guess.surface, attempts[0][0])
             return self.claimed.notes.append("it passes what it was written to reject")
         return self.claimed.notes.append(f"it reads like {guess.claim}, but it passed a violation of that")
@@ -267,6 +268,7 @@ class _ClaimFinder:
                     cwd=folder or gate.folder,
                     env=env,
                     environment=gate.environment,
+                    services=gate.services,
                 )
         except (Invalid, Unfinished):
             return None

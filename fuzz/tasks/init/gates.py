@@ -14,8 +14,10 @@ from ....sandbox.process import Ending
 from ....sandbox.repository import Baseline, Repository
 from ....suites.draft.environments import offline_variables, plan_environments, system_installs
 from ....suites.draft.layout import source_roots
+from ....suites.draft.obstacles import SETS_UP
 from ....suites.draft.origins.hooks import failed_hooks, runs_hooks, skipping
-from ....suites.draft.proposals import Checkout, Proposal, propose
+from ....suites.draft.proposals import Proposal, propose
+from ....suites.draft.surroundings import with_surroundings, without_unused_services
 from ....suites.draft.tools import tests_among
 from ....suites.files import Files, is_under
 from ....suites.model import Environment, Suite
@@ -75,7 +77,7 @@ class _Trial:
         )
         self._proposals = propose(files, self._repository.default_branch(), request.start.env)
         self._has_ci = any(one.step.in_ci for one in self._proposals)
-        suite = replace(request.start, checkout=_settle_checkout(self._proposals))
+        suite = with_surroundings(request.start, self._proposals)
         self._drafted = Drafted(with_environments(suite, self._repository, files))
         self._kept: list[Proposal] = []
         self._seconds: dict[str, float] = {}
@@ -135,9 +137,13 @@ class _Trial:
                 continue
             still = await self._failures(suite, curable)
             cured = [proposal for proposal in curable if proposal.name not in still]
-            if cured and not await self._failures(suite, self._kept):
-                self._drafted.suite = suite
-                self._kept += cured
+            # A step that fills a database may fail if it runs twice.
+            loaders = [one for one in self._kept if one.services and not one.checks]
+            loaders = [one for one in loaders if self._preparing(one.step) in suite.prepare]
+            others = [one for one in self._kept if one not in loaders]
+            if cured and not await self._failures(suite, others):
+                self._drafted.suite, self._kept = suite, others + cured
+                self._drafted.left_out += [Omission(one, SETS_UP) for one in loaders]
                 failing = [proposal for proposal in failing if proposal not in cured]
         for proposal in failing:
             lacking = [run for one in self._lacking if _serves(one, proposal) for run in one.run]
@@ -247,6 +253,7 @@ class _Trial:
             ),
             left_out=tuple(for_the_suite(drafted.left_out, self._kept)),
         )
+        drafted.suite = without_unused_services(drafted.suite)
         drafted.notes = list(self._notes())
         languages = [language for language in TEST_PROGRAMS if source_roots(self._files, ".", language)]
         languages += [check.tool.language for proposal in self._kept for check in proposal.checks]
@@ -285,13 +292,3 @@ def _picks_tests(proposal: Proposal, files: Files) -> bool:
         re.fullmatch(r"-[kmt]|.*::.*", word) or (files.is_regular(word) and "test" in word)
         for word in arguments
     )
-
-
-def _settle_checkout(proposals: Sequence[Proposal]) -> Checkout:
-    """The suite's checkout. Also sets that of each gate which reads history and needs another."""
-    in_ci = [proposal for proposal in proposals if proposal.step.in_ci and not proposal.obstacle]
-    usual: Checkout = "shallow" if in_ci and not any(one.step.history for one in in_ci) else "full"
-    for proposal in proposals:
-        own: Checkout = "shallow" if proposal.step.history is False else "full"
-        proposal.checkout = own if proposal.reads_history and own != usual else None
-    return usual

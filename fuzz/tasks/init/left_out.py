@@ -63,6 +63,8 @@ def after_failure(
         return Omission(
             proposal, f"its install failed: `{failed[0].command}`", failed[0].output, was_tried=True
         )
+    if failure.ending is Ending.SERVICE:
+        return Omission(proposal, failure.summary, failure.output, was_tried=True)
     cure = f"`gate-fuzzing init --install` runs what is missing: `{' && '.join(lacking)}`" if lacking else ""
     if program := missing_program(proposal, failure):
         cure = cure or "Add it to the project's environment"

@@ -9,7 +9,7 @@ from ..located import Table, table
 from .expressions import Context, filled, resolved
 from .values import UNKNOWN, OwnName, Partial, Unknown, is_known, text
 
-BRANCH = "change"
+BRANCH = "candidate"
 MAX_ROWS = 256
 """GitHub's own limit."""
 _MAX_PRODUCTS = 10_000
@@ -17,7 +17,7 @@ _PERSON = "a-contributor"
 
 
 def event_context(event: str, default_branch: str, *, after_merge: bool = False) -> Context:
-    """`HEAD` and `{{baseline}}` stand for the commits, so that a command can run in the sandbox."""
+    """Placeholders stand for the commits, so that a command can run in the sandbox."""
     own, is_request = OwnName("own"), event.startswith("pull_request")
     repository = Partial(full_name=own, fork=False, default_branch=default_branch, owner=Partial(login=own))
     payload = Partial(repository=repository, pull_request=None, merge_group=None, head_commit=None)
@@ -31,30 +31,32 @@ def event_context(event: str, default_branch: str, *, after_merge: bool = False)
     ref = f"refs/heads/{default_branch if after_merge or event == 'pull_request_target' else BRANCH}"
     if is_request:
         base = Partial(ref=default_branch, sha="{{baseline}}", repo=repository)
-        head = Partial(ref=BRANCH, sha="HEAD", repo=repository)
+        head = Partial(ref=BRANCH, sha="{{head}}", repo=repository)
         request = Partial(base=base, head=head, draft=False, merged=False, state="open", title="Change")
+        request |= {"number": 1.0, "merge_commit_sha": "{{merge}}"}
         request["user"] = Partial(login=_PERSON, type="User")
-        payload |= {"pull_request": request, "action": "synchronize", "label": None}
+        payload |= {"pull_request": request, "action": "synchronize", "label": None, "number": 1.0}
         ref = "refs/pull/1/merge" if event == "pull_request" else ref
     if event == "merge_group":
-        payload["merge_group"] = Partial(base_sha="{{baseline}}", head_sha="HEAD")
+        payload["merge_group"] = Partial(base_sha="{{baseline}}", head_sha="{{merge}}")
         ref = f"refs/heads/gh-readonly-queue/{default_branch}/pr-1"
     else:
-        payload |= {"before": "{{baseline}}", "after": "HEAD"}
+        payload |= {"before": "{{baseline}}", "after": "{{head}}"}
     if event == "push":
-        payload["head_commit"] = Partial(message="Change", id="HEAD")
+        payload["head_commit"] = Partial(message="Change", id="{{head}}")
     github = Partial(
         event_name=event, event=payload, ref=ref, ref_name=ref.split("/", 2)[2], ref_type="branch"
     )
     github |= {"base_ref": default_branch if is_request else "", "head_ref": BRANCH if is_request else ""}
-    github |= {"sha": "HEAD", "workspace": "{{clone}}", "actor": _PERSON, "triggering_actor": _PERSON}
+    github["sha"] = {"push": "{{head}}", "pull_request_target": "{{baseline}}"}.get(event, "{{merge}}")
+    github |= {"workspace": "{{clone}}", "actor": _PERSON, "triggering_actor": _PERSON}
     github |= {"repository": own, "repository_owner": own}
     return with_status({"github": github, "inputs": {}, "matrix": {}, "env": Partial()})
 
 
 def with_status(context: Context, *, failed: bool = False, skipped: bool = False) -> Context:
     statuses = {"success()": not (failed or skipped), "failure()": failed, "cancelled()": False}
-    job = Partial(status="failure" if failed else "success")
+    job = Partial(context.get("job", {}), status="failure" if failed else "success")
     return {**context, **statuses, "always()": True, "job": job}
 
 
@@ -86,7 +88,17 @@ def in_row(context: Context, workflow: Table, job: Table, row: Any) -> Context:
     found = re.search("windows|macos", str(machine), re.I)
     system = {"windows": "Windows", "macos": "macOS"}[found[0].lower()] if found else "Linux"
     runner = Partial(os=system, temp="/tmp")
-    return with_status(with_env(with_env({**context, "runner": runner}, workflow), job))
+    services = {
+        name: Partial(ports=_ports(table(one), context)) for name, one in table(job.get("services")).items()
+    }
+    context = {**context, "runner": runner, "job": Partial(services=services)}
+    return with_status(with_env(with_env(context, workflow), job))
+
+
+def _ports(service: Table, context: Context) -> dict[str, str]:
+    """The runner's port for each of a container's. Where GitHub would pick a free one, it is the same."""
+    written = (filled(as_text(one), context).partition("/")[0] for one in as_list(service.get("ports")))
+    return {parts[-1]: parts[-2:][0] or parts[-1] for parts in (one.split(":") for one in written)}
 
 
 def rows_of(job: Table, context: Context) -> list[Any]:

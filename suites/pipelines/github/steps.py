@@ -45,9 +45,7 @@ _SETUP_ACTION = re.compile(
 )
 _DECIDING_ROLES = ("paths-filter", "changed-files", "skip-duplicates", "all-green")
 _IRRELEVANT_ENV = re.compile(r".*COLOU?RS?|PIP_.*|UV_.*|TERM|CI|PATH")
-_FETCH = re.compile(r"\bgit +fetch\b")
-_PARENT = re.compile(r"\bHEAD(?:~1|\^1|~|\^)(?![\w^~{])")
-_HEAD_BRANCH = re.compile(r"origin/\$\{\{\s*github\.(?:head_ref|event\.pull_request\.head\.ref)\s*\}\}")
+_THIS_REPOSITORY = re.compile(r"^\$\{\{.*(?:head\.repo\.full_name|github\.repository\b).*\}\}$")
 _EXPORT = re.compile(r"""echo +["']?(\w+)=([^"'\n]*)["']? *>> *"?\$\{?GITHUB_ENV""")
 _BRANCHING = re.compile(r"(?:^|[\s;(])(?:if|case|for|while)\s|&&|\|\|")
 
@@ -61,10 +59,6 @@ class _Job:
     name: str
     defaults: dict[str, Any]
     obstacle: str = ""
-    history: bool = False
-    has_branches: bool = False
-    """Whether `origin/main` exists. `fetch-depth: 2` gives history without it."""
-    on_merge_commit: bool = False
     checked_out_at: str = "."
     exported: dict[str, Any] = field(default_factory=dict)
     outcomes: dict[str, Any] = field(default_factory=dict)
@@ -182,13 +176,12 @@ class StepReader:
         self, step: Table, inputs: dict[str, str], job: _Job, context: Context, *, is_sure: bool
     ) -> Step:
         action = action_of(step)
-        if has_role(step, "checkout") and "repository" not in inputs:
-            depth = inputs.get("fetch-depth", "1")
+        if has_role(step, "checkout") and _is_own_checkout(step, inputs, job):
+            depth, github = inputs.get("fetch-depth", "1"), context["github"]
+            ref = inputs.get("ref") or (github["ref"] if _event(context) == "push" else "")
             job.fetched = Fetched(
-                int(depth) if depth.isdecimal() else 0, as_text(table(step.get("with")).get("ref"))
+                int(depth) if depth.isdecimal() else 0, ref, inputs.get("fetch-tags") == "true"
             )
-            job.history, job.has_branches = depth != "1", not job.fetched.depth
-            job.on_merge_commit = "ref" not in inputs and _event(context) != "push"
             job.checked_out_at = inputs.get("path", ".")
         if action in TOOL_ACTIONS:
             command, defaults = TOOL_ACTIONS[action]
@@ -210,13 +203,7 @@ class StepReader:
         def setting(key: str) -> str:
             return filled(as_text(step.get(key, job.defaults.get(key))), context)
 
-        script = filled(_HEAD_BRANCH.sub("HEAD", script), context).strip()
-        if _FETCH.search(script):
-            job.history = True
-            script = script.replace("FETCH_HEAD", "{{baseline}}")
-        if job.on_merge_commit and job.history:
-            # A pull request is checked out as a merge, whose first parent is the base.
-            script = _PARENT.sub("{{baseline}}", script)
+        script = filled(script, context).strip()
         folder = join(".", setting("working-directory"))
         top = join(".", job.checked_out_at)
         folder = "." if folder == top else relative(folder, top)
@@ -224,13 +211,8 @@ class StepReader:
         title = filled(as_text(step.get("name")), context)
         made = Step(script, job.workflow.file, title, shell or BASH, folder, job=job.name)
         text = source_of(made.argv, folder, self._files).text
-        if _FETCH.search(text):
-            job.history = job.has_branches = True
-        lacks_base = (
-            not job.has_branches and "origin/" in text and not re.search(r"HEAD[~^]|\{\{baseline", text)
-        )
         env, unknown = variables_for(text, context)
-        made = replace(made, env=tuple(env.items()), history=job.history and not lacks_base)
+        made = replace(made, env=tuple(env.items()), history=False)
         if shell is None:
             return replace(made, obstacle=f"it runs in the shell {setting('shell')}")
         if unknown:
@@ -255,6 +237,13 @@ def variables_for(text: str, context: Context) -> tuple[dict[str, str], str]:
     return env, next((name for name in context["env"] if name in read and name not in known), "")
 
 
+def _is_own_checkout(step: Table, inputs: dict[str, str], job: _Job) -> bool:
+    """False for another repository, and for a second copy beside one that holds the change."""
+    repository = as_text(table(step.get("with")).get("repository"))
+    is_beside = job.fetched and not job.fetched.ref and inputs.get("path", ".") != job.checked_out_at
+    return not is_beside and (not repository or bool(_THIS_REPOSITORY.search(repository)))
+
+
 def _event(context: Context) -> str:
     return str(context["github"]["event_name"])
 
@@ -273,7 +262,8 @@ def _services(job: Table, context: Context) -> tuple[Service, ...]:
             name,
             text(table(one).get("image", one)),
             tuple((key, text(value)) for key, value in table(table(one).get("env")).items()),
-            tuple(map(text, as_list(table(one).get("ports")))),
+            # From a job's own container, a service is reached by its name, on its own port.
+            () if job.get("container") else tuple(map(text, as_list(table(one).get("ports")))),
             text(table(one).get("options")),
         )
         for name, one in table(job.get("services")).items()

@@ -105,10 +105,8 @@ def test_the_base_of_a_pull_request():
         + "- run: ./check origin/${{ github.base_ref }} ${{ github.event.pull_request.base.sha }} HEAD^"
     )
     (found,) = in_ci(workflow(steps, on="pull_request"))
-    assert found.gate.run == ("./check", "origin/trunk", "{{baseline}}", "{{baseline}}")
-    assert found.step.history
-    assert in_ci(workflow(steps, on="push"))[0].step.script.endswith("HEAD^")
-    assert in_ci(workflow("- uses: actions/checkout@v4\n- run: pytest"))[0].step.history is False
+    assert found.gate.run == ("./check", "origin/trunk", "{{baseline}}", "HEAD^")
+    assert found.step.checkout.depth == 2
 
 
 def test_local_workflows_and_actions_are_followed():

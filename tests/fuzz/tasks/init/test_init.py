@@ -151,7 +151,7 @@ def test_hand_written_gates(init):
 def test_a_gate_keeps_its_own_jobs_checkout(init):
     said = init(PLAIN | ci("ruff check app") | ci(FROZEN, depth=1, name="frozen"))
     frozen = said["suite"]["gates"][1]
-    assert (said["suite"]["checkout"], frozen["checkout"]) == ("full", "shallow")
+    assert (said["suite"]["checkout"]["depth"], frozen["checkout"]["depth"]) == (0, 1)
     assert frozen["claims"] == ["freeze-integrity"]
     assert said["gates"][1]["notes"] == ["it passes what it was written to reject"]
 

@@ -131,12 +131,6 @@ def test_a_toxs_folder_and_ignored_outcome():
     assert (tests.step.folder, tests.obstacle) == ("tests", "") and "ignores its outcome" in types.obstacle
 
 
-def test_whether_the_base_branch_is_there():
-    checkout = "- {uses: actions/checkout@v4, with: {fetch-depth: 2}}\n"
-    assert not in_ci(workflow(f"{checkout}- run: {DIFF}"))[0].step.history
-    assert in_ci({"ci.sh": f"git fetch origin main\n{DIFF}"}, running("./ci.sh"))[0].step.history
-
-
 def test_uv_runs_modules_and_scripts_with_python():
     script = "uv run -q --no-group docs -m pytest\nuv run check.py"
     assert usable(running(script)) == [["python", "-m", "pytest"], ["python", "check.py"]]
