@@ -9,7 +9,7 @@ from msgspec import Meta, Struct, structs
 
 from ..suites.errors import UserError
 from ..suites.languages.mutation import KillingTest, Mutant, Probe, Proof
-from ..suites.model import Argv, Options
+from ..suites.model import Argv, Checkout, Gate, Options
 from ..suites.shapes import convert
 from ..suites.strategies import MUTANT
 from ..witnesses.candidate import STRATEGIES, Approval, Candidate, Origin, Proposal
@@ -98,6 +98,12 @@ def parse_defeat(data: Any, *, source: str) -> Defeat:
     return convert(data, Defeat, source=source)
 
 
+def _reads_a_merge(lab: Lab, gate: Gate) -> bool:
+    checkout = lab.suite.checkout_of(gate)
+    is_merge = isinstance(checkout, Checkout) and checkout.at == "merge"
+    return is_merge and bool(re.search(r"\bgit (?:\S+ )?(?:show|diff-tree|log)\b", lab.source(gate).text))
+
+
 def defeat_of(lab: Lab, judgement: Judgement, *, dead: bool = False, name: str = "") -> Defeat:
     """`dead`: the harness itself found the gate dead. An adversary's `plain` label is no proof of that."""
     candidate, evidence = judgement.candidate, judgement.testimony
@@ -110,6 +116,8 @@ def defeat_of(lab: Lab, judgement: Judgement, *, dead: bool = False, name: str =
     fix = candidate.fix or advice
     if kind == "dead-gate" and (complaint := lab.git_complaints.get(candidate.target)):
         fix = f'In the job\'s checkout, git says "{printable(complaint)}". {advice_for("checkout")}'
+    elif kind == "dead-gate" and gate and _reads_a_merge(lab, gate):
+        fix = f"{advice_for('merge-commit')} {fix}"
     return Defeat(
         id=name or id_of(candidate),
         target=candidate.target,

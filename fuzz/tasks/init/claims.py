@@ -39,6 +39,7 @@ from ....witnesses.ci_checkout import git_complaint
 from ....witnesses.claims.drivers import driver_for
 from ....witnesses.gitsteps import Invalid, Unfinished
 from ....witnesses.lab import Lab, timeout_after
+from ....witnesses.preflight import harmless_change
 from ....witnesses.staging import grafted
 from ...adversaries.builtin.samples import Stock, examples_of, stock_samples
 from ...adversaries.builtin.violations import spelled
@@ -231,16 +232,30 @@ class _ClaimFinder:
         paths = [path for path in guarded(guess.surface, self._files) if self._lab.baseline.size(path)]
         paths = sorted(paths, key=lambda path: (not language_of(path), is_test(path)))
         # With no base to compare with, a gate's pass says nothing about what it was written for.
-        is_blind = self._lab.suite.is_shallow(self.claimed.gate)
+        is_blind = False
         attempts = list(itertools.islice(self._violations(guess, paths[0]), 4)) if paths else []
         for options, change in attempts:
             if (result := await self._run_on(change)) and result.failed:
                 return self._claim(guess.claim, guess.surface, options)
             is_blind = is_blind or bool(result and git_complaint(result))
+        for options, change in attempts:
+            if await self._only_its_checkout_hides(change):
+                self._claim(guess.claim, guess.surface, options)
+                return self.claimed.notes.append("it works in a full clone, but not in its job's checkout")
         if guess.evident and (is_blind or guess.claim != "companion-change") and attempts:
             self._claim(guess.claim, guess.surface, attempts[0][0])
             return self.claimed.notes.append("it passes what it was written to reject")
         return self.claimed.notes.append(f"it reads like {guess.claim}, but it passed a violation of that")
+
+    async def _only_its_checkout_hides(self, violation: dict[str, Blob]) -> bool:
+        """Whether the gate tells a violation from a harmless change, once it is given a full checkout."""
+        lab, gate = self._lab, self._proposal.gate
+        if not self._proposal.reads_history or lab.suite.checkout_of(gate) == "full":
+            return False
+        said = await self._run_on(violation, in_full=True)
+        harmless = {path: blob for path, blob in harmless_change(lab, gate).items() if blob}
+        control = await self._run_on(harmless, in_full=True) if said and said.failed else None
+        return bool(control and control.passed)
 
     def _violations(self, guess: Guess, path: str) -> Iterator[tuple[Options, dict[str, Blob]]]:
         options = guess.options
@@ -254,10 +269,11 @@ class _ClaimFinder:
             yield options, {path: Blob(before.mode, with_remark(path, before.data) or before.data + b"\n")}
 
     async def _run_on(
-        self, change: dict[str, Blob], argv: Sequence[str] = (), folder: str = ""
+        self, change: dict[str, Blob], argv: Sequence[str] = (), folder: str = "", *, in_full: bool = False
     ) -> Result | None:
         """What the gate, or `argv`, says to a change. None if the change does not even build."""
         gate, timeout = self.claimed.gate, timeout_after(self.claimed.seconds)
+        gate = replace(gate, checkout="full") if in_full else gate
         try:
             async with grafted(self._lab, change, as_gate=gate) as tree:
                 env = dict(self._proposal.step.env)

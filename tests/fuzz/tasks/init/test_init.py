@@ -153,7 +153,7 @@ def test_a_gate_keeps_its_own_jobs_checkout(init):
     frozen = said["suite"]["gates"][1]
     assert (said["suite"]["checkout"]["depth"], frozen["checkout"]["depth"]) == (0, 1)
     assert frozen["claims"] == ["freeze-integrity"]
-    assert said["gates"][1]["notes"] == ["it passes what it was written to reject"]
+    assert said["gates"][1]["notes"] == ["it works in a full clone, but not in its job's checkout"]
 
 
 def test_it_never_overwrites_and_can_write_elsewhere(tmp_path, monkeypatch, capsys):
@@ -182,3 +182,9 @@ def test_a_claim_goes_only_to_a_gate_that_runs_the_tool(init):
     later = 'ruff check app || echo "failed=1" >> $GITHUB_OUTPUT'
     said = init(PLAIN | files | ci("sh ci.sh lint", "sh ci.sh test", later))
     assert list(claims(said).values()) == [["forbidden-content"], TEST_CLAIMS, []]
+
+
+def test_a_gate_that_sees_nothing_in_a_merge_commit_gets_its_claim(init):
+    said = init(PLAIN | ci("if git show HEAD -- app | grep '^+.*TODO'; then exit 1; fi"))
+    assert said["suite"]["gates"][0]["claims"] == ["forbidden-content"]
+    assert said["gates"][0]["notes"] == ["it works in a full clone, but not in its job's checkout"]
