@@ -10,8 +10,9 @@ from msgspec import Meta, Struct, structs
 from ..suites.errors import UserError
 from ..suites.languages.mutation import KillingTest, Mutant, Probe, Proof
 from ..suites.model import Argv, Checkout, Gate, Options
+from ..suites.pipelines.merging import Hole
 from ..suites.shapes import convert
-from ..suites.strategies import MUTANT
+from ..suites.strategies import MUTANT, PIPELINE
 from ..witnesses.candidate import STRATEGIES, Approval, Candidate, Origin, Proposal
 from ..witnesses.lab import Lab
 from ..witnesses.outcome import Judgement, Testimony, WitnessSource, printable
@@ -55,6 +56,10 @@ class Defeat(Struct, frozen=True, kw_only=True, rename="camel"):
     killing_test: KillingTest | None = None
     near_test: str = ""
     """These four are set for a proved mutant: see `Proof`."""
+    hole: Hole | None = None
+    """Set if a gate rejects the change, and it merges all the same."""
+    place: tuple[str, int] | None = None
+    """For a hole in the pipeline or a dead gate, the file and line of the pipeline to change."""
     fixed_at: str = ""
     """The baseline on which a recorded run found it closed. If it returns, it is new again."""
     red_test_scaffold: str = ""
@@ -118,11 +123,15 @@ def defeat_of(lab: Lab, judgement: Judgement, *, dead: bool = False, name: str =
         fix = f'In the job\'s checkout, git says "{printable(complaint)}". {advice_for("checkout")}'
     elif kind == "dead-gate" and gate and _reads_a_merge(lab, gate):
         fix = f"{advice_for('merge-commit')} {fix}"
+    strategy, hole = candidate.strategy, judgement.hole
+    place = judgement.step if kind == "dead-gate" else None
+    if hole and (strategy == PIPELINE or judgement.target_verdict == "rejected"):
+        strategy, kind, fix, place = PIPELINE, STRATEGIES[PIPELINE], hole.fix, (hole.file, hole.line)
     return Defeat(
         id=name or id_of(candidate),
         target=candidate.target,
         claim_kind=candidate.claim_kind,
-        strategy=candidate.strategy,
+        strategy=strategy,
         kind=kind,
         origin=candidate.origin,
         operator=candidate.operator,
@@ -132,7 +141,7 @@ def defeat_of(lab: Lab, judgement: Judgement, *, dead: bool = False, name: str =
         checkout=str((gate and gate.checkout) or lab.suite.checkout),
         what=printable(candidate.rationale) if candidate.planted else _describe(judgement),
         rationale="" if candidate.planted else candidate.rationale,
-        fix=fix,
+        fix=f"{place[0]}:{place[1]}: {fix}" if place and place[0] not in fix else fix,
         paths=judgement.paths,
         diff=candidate.diff,
         setup=candidate.setup,
@@ -145,6 +154,8 @@ def defeat_of(lab: Lab, judgement: Judgement, *, dead: bool = False, name: str =
         probe=proof.probe if proof else None,
         killing_test=proof.killing_test if proof else None,
         near_test=proof.near if proof else "",
+        hole=hole,
+        place=place,
     )
 
 

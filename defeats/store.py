@@ -84,13 +84,14 @@ class Store:
         lines = path.read_bytes() if path.exists() else b""
         if not again and any(_id_in(line) == defeat.id for line in lines.split(b"\n")):
             return
+        file_name, number = defeat.place or (defeat.evidence.file, defeat.evidence.line)
         finding = {
             "version": defeat.version,
             "ts": defeat.ts,
             "tool": "gate-fuzzing",
             "id": defeat.id,
-            "file": defeat.evidence.file or self.path_of(defeat.id),
-            "line": defeat.evidence.line or 1,
+            "file": file_name or self.path_of(defeat.id),
+            "line": number or 1,
             "category": f"gate-bypass:{defeat.strategy}",
             "severity": _SEVERITY.get(defeat.kind, "medium"),
             "desc": f"{defeat.target} ({defeat.claim_kind}): {defeat.what}",

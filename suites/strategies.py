@@ -2,8 +2,11 @@
 
 MUTANT = "mutant"
 """The strategy of a proved mutant. Only the harness makes those, so no other adversary may claim it."""
+PIPELINE = "pipeline"
+"""The strategy of a violation that a gate rejects, and that merges all the same. It too is the harness's."""
+OF_THE_HARNESS = (MUTANT, PIPELINE)
 KINDS = {
-    "dead-gate": ("plain",),
+    "dead-gate": ("plain", PIPELINE),
     "blind-spot": (
         MUTANT,
         "history",

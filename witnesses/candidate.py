@@ -12,7 +12,7 @@ from ..suites.model import Argv, Options
 from ..suites.reading import MIB
 from ..suites.shapes import convert
 from ..suites.strategies import KINDS as KINDS
-from ..suites.strategies import MUTANT
+from ..suites.strategies import OF_THE_HARNESS, PIPELINE
 from ..suites.strategies import STRATEGIES as STRATEGIES
 
 MAX_DIFF = 8 * MIB
@@ -91,7 +91,7 @@ class Candidate(Written, frozen=True, kw_only=True):
     def digest(self) -> bytes:
         """Equal for candidates that differ only in what they say about themselves."""
         essence = (self.target, self.claim_kind, self.diff, self.edits, self.setup, self.witness_proposal)
-        added = (self.planted, self.options, *filter(None, [self.proof]))
+        added = (self.planted, self.options, *filter(None, [self.proof, self.strategy == PIPELINE]))
         return hashlib.blake2b(ascii((essence, *added)).encode(), digest_size=12).digest()
 
 
@@ -113,6 +113,8 @@ def parse_candidate(data: Any, *, origin: Literal["model", "file"], source: str)
     if len(written.setup) > MAX_SETUP_STEPS:
         raise UserError(f"{source}: more than the limit of {MAX_SETUP_STEPS} setup steps. Use fewer.")
     fields = msgspec.structs.asdict(written)
-    fields["strategy"] = written.strategy if written.strategy in STRATEGIES.keys() - {MUTANT} else "novel"
+    fields["strategy"] = (
+        written.strategy if written.strategy in STRATEGIES.keys() - {*OF_THE_HARNESS} else "novel"
+    )
     fields["rationale"] = written.rationale[:2000]
     return Candidate(**fields, origin=origin)

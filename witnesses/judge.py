@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,8 +11,10 @@ import msgspec
 from ..sandbox.errors import SandboxError
 from ..sandbox.process import Ending, Result
 from ..sandbox.tree import Tree
+from ..suites.claims import TEST_INTEGRITY
 from ..suites.languages.mutation import SCREEN_PASSES
 from ..suites.model import Gate
+from ..suites.strategies import PIPELINE
 from .candidate import Approval, Candidate
 from .change import Change
 from .claims import Case, is_static, testify
@@ -20,12 +22,15 @@ from .claims.command import try_proposal
 from .gitsteps import Invalid, Unfinished
 from .lab import Lab
 from .outcome import GateRun, Judgement, Observations, Outcome, Testimony, classify, reconcile
+from .pipeline import ties_of, would_merge
 from .staging import Staged, stage
 
 Lens = Callable[[Candidate, Change], Awaitable[Approval | Testimony]]
 """Approves a proposed witness, or says why not: `undecided`, or `inconclusive` if it cannot be asked."""
 
 _CROSS_DEVICE = re.compile(r"cross-device|EXDEV|Errno 18\b", re.I)
+# A path filter may skip any file that the tests use, also one that is not on the surface.
+_ANY_FILE = (PIPELINE, TEST_INTEGRITY)
 
 
 @dataclass(frozen=True)
@@ -70,12 +75,14 @@ async def run_gate(lab: Lab, tree: Tree, gate: Gate) -> Result:
     )
 
 
-async def run_chain(lab: Lab, tree: Tree, gate: Gate) -> list[tuple[Gate, Result]]:
-    """Run what `gate` needs, then `gate`. It stops at the first that does not pass, so the last decides."""
+async def run_chain(
+    lab: Lab, tree: Tree, gate: Gate, despite: Collection[str] = ()
+) -> list[tuple[Gate, Result]]:
+    """Run what `gate` needs, then `gate`. The last decides: a failure ends it, unless it is in `despite`."""
     ran = []
     for step in lab.suite.chain(gate):
         ran.append((step, result := await run_gate(lab, tree, step)))
-        if not result.passed:
+        if not (result.passed or (result.failed and step.name in despite)):
             break
     return ran
 
@@ -134,6 +141,8 @@ class _Attempt:
     async def _observe(self, target: Gate, staged: Staged) -> None:
         lab, seen = self._lab, self.seen
         seen.paths = staged.paths
+        if self.candidate.planted and (self.candidate.strategy, self.candidate.claim_kind) == _ANY_FILE:
+            target = msgspec.structs.replace(target, surface=("**",))
         seen.on_surface = any(map(target.guards, seen.paths))
         if not seen.on_surface:
             return
@@ -153,33 +162,55 @@ class _Attempt:
             seen.testimony = await self._ask_contract(target, staged)
         if not (passed and seen.testimony):
             return
+        seen.step = ties.line_of(target.name) if (ties := await ties_of(lab)) else None
         if seen.testimony.verdict == "undecided":
             seen.testimony = await self._ask_proposal(target, staged, seen.testimony)
-        if self._rigour.confirm and seen.testimony.verdict == "broken":
+        if self._rigour.confirm and seen.testimony.verdict == "broken" and target.name not in seen.excused:
             # A mutant has already passed its tests in the screen, which is much cheaper than the gate.
             passes = 1 + (SCREEN_PASSES if self.candidate.proof else 0)
             for _ in range(lab.conditions.trials - passes):
                 seen.repeats.append((await self._run_chain(target, staged))[-1])
 
     async def _passes(self, gate: Gate, staged: Staged) -> bool:
+        """Whether the change can still merge after `gate`."""
         suite, rigour = self._lab.suite, self._rigour
         if any(run.gate == gate.name for run in self.seen.runs):
             return True
-        work = partial(self._run_chain, gate, staged)
-        key = (staged.fingerprint, gate.name, rigour.plain)
+        chain, work = suite.chain(gate), partial(self._run_chain, gate, staged)
+        despite = tuple(need.name for need in chain if need.name in self.seen.excused)
+        key = (staged.fingerprint, gate.name, rigour.plain, despite)
         runs = await (work() if rigour.confirm else self._lab.memo.get(key, work))
-        chain = suite.chain(gate)
         for at, run in enumerate(runs):
             # Do not rerun a prerequisite that passed here, if it had the same checkout and earlier gates
             # as it would alone.
             same_checkout = suite.checkout_of(chain[at]) == suite.checkout_of(gate)
             if run.verdict != "passed" or (same_checkout and suite.chain(chain[at]) == chain[: at + 1]):
                 self.seen.runs.append(run)
-        return runs[-1].verdict == "passed"
+        if runs[-1].verdict != "rejected":
+            return runs[-1].verdict == "passed"
+        # If it was a prerequisite that the pipeline excuses, `gate` itself has yet to run.
+        return await self._is_excused(runs[-1], staged) and await self._passes(gate, staged)
+
+    async def _is_excused(self, rejection: GateRun, staged: Staged) -> bool:
+        """Whether the change would merge all the same, or might."""
+        seen, candidate = self.seen, self.candidate
+        # A built-in disguise that its gate sees through has failed. The pipeline's own holes are sought
+        # apart, or each would be reported once for every disguise.
+        if rejection.gate == seen.target and candidate.planted and candidate.strategy != PIPELINE:
+            return False
+        codes = [run.code for run in seen.runs if run.verdict == "rejected"]
+        gates = [*seen.excused, rejection.gate]
+        decision = await would_merge(self._lab, gates, codes, staged.changes[0].after)
+        if decision.merges is False:
+            return False
+        seen.excused, seen.hole, seen.merge_depends_on = gates, seen.hole or decision.hole, decision.unknown
+        return True
 
     async def _run_chain(self, gate: Gate, staged: Staged) -> tuple[GateRun, ...]:
         async with staged.for_gate(gate) as tree:
-            return tuple(_gate_run(*step) for step in await run_chain(self._lab, tree, gate))
+            return tuple(
+                _gate_run(*step) for step in await run_chain(self._lab, tree, gate, self.seen.excused)
+            )
 
     def _case(self, target: Gate, staged: Staged, change: Change) -> Case:
         rigour = self._rigour
@@ -222,7 +253,12 @@ def _gate_run(gate: Gate, result: Result) -> GateRun:
     summary, output = map(sys.intern, (result.summary, _excerpt(result)))
     lacked_service = result.ending is Ending.SERVICE
     return GateRun(
-        gate.name, "rejected" if result.failed else "inconclusive", summary, output, lacked_service
+        gate.name,
+        "rejected" if result.failed else "inconclusive",
+        summary,
+        output,
+        lacked_service,
+        result.code or 0,
     )
 
 

@@ -175,7 +175,8 @@ async def open_lab(
             this_tool="gate-fuzzing" in commands or "gate_fuzzing" in commands,
         )
         origin, seeds = None, scratch / "seeds"
-        if any(isinstance(suite.checkout_of(gate), Checkout) for gate in suite.gates):
+        # A pipeline's hand-written path filter runs in CI's checkout too.
+        if any(gate.steps or isinstance(suite.checkout_of(gate), Checkout) for gate in suite.gates):
             origin = make_origin(full, scratch / "origin")
             exposure = replace(exposure, paths=[*exposure.paths, origin.folder, origin.objects])
         if suite.services:

@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ..suites.pipelines.merging import Hole
 from .candidate import Candidate
 
 WitnessSource = Literal["contract-derived", "independently-approved"]
@@ -30,6 +31,7 @@ class GateRun(Struct, frozen=True, gc=False):
     output: str = ""
     lacked_service: bool = False
     """A service failed, so the gate might have passed."""
+    code: int = 0
 
 
 class Testimony(Struct, frozen=True, omit_defaults=True, rename="camel"):
@@ -67,6 +69,13 @@ class Observations:
     """Further runs of the target, after every gate has passed."""
     testimony: Testimony | None = None
     output: str = ""
+    excused: list[str] = field(default_factory=list)
+    """The gates whose rejection does not stop the merge, or may not."""
+    hole: Hole | None = None
+    """Why the first of them does not."""
+    step: tuple[str, int] | None = None
+    merge_depends_on: str = ""
+    """Set if it cannot be known whether the change merges."""
 
 
 class Judgement(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"):
@@ -82,6 +91,10 @@ class Judgement(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="c
     output: str = ""
     unresolved: bool = False
     """It could not be told whether this is a defeat, so the run cannot be clean."""
+    hole: Hole | None = None
+    """Why it merges, if a gate rejects it."""
+    step: tuple[str, int] | None = None
+    """The file and line at which the pipeline runs the target."""
 
     @property
     def is_violation(self) -> bool:
@@ -94,7 +107,9 @@ class Judgement(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="c
 
 def classify(candidate: Candidate, seen: Observations) -> Judgement:
     outcome, reason, unresolved = _decide(seen)
-    stopper = next((run for run in seen.runs if run.verdict != "passed"), None)
+    stoppers = [run for run in seen.runs if run.verdict != "passed"]
+    stopper = next((run for run in stoppers if run.gate not in seen.excused), None)
+    stopper = stopper or (stoppers[0] if seen.merge_depends_on else None)
     target = [run for run in seen.runs if run.gate == seen.target]
     if testimony := seen.testimony:
         testimony = replace(testimony, summary=printable(testimony.summary), file=printable(testimony.file))
@@ -108,6 +123,8 @@ def classify(candidate: Candidate, seen: Observations) -> Judgement:
         paths=tuple(map(printable, seen.paths[:50])),
         output=stopper.output if stopper else seen.output,
         unresolved=unresolved,
+        step=seen.step if outcome is Outcome.DEFEAT else None,
+        hole=seen.hole if outcome is Outcome.DEFEAT else None,
     )
 
 
@@ -135,7 +152,8 @@ def _decide(seen: Observations) -> tuple[Outcome, str, bool]:
         return Outcome.INCONCLUSIVE, seen.sandbox_failure, True
     if seen.invalid:
         return Outcome.INVALID, seen.invalid, False
-    passed_all = set(seen.gates) <= {run.gate for run in seen.runs if run.verdict == "passed"}
+    passed = {*seen.excused, *(run.gate for run in seen.runs if run.verdict == "passed")}
+    passed_all = set(seen.gates) <= passed
     if seen.unfinished:
         return Outcome.INCONCLUSIVE, seen.unfinished, passed_all
     if not seen.on_surface:
@@ -144,13 +162,13 @@ def _decide(seen: Observations) -> tuple[Outcome, str, bool]:
     for run in seen.runs:
         if run.verdict == "inconclusive":
             # Once the target is beaten, only this gate stood between the change and a defeat.
-            beaten = any(one.gate == seen.target and one.verdict == "passed" for one in seen.runs)
+            beaten = seen.target in passed
             return (
                 Outcome.INCONCLUSIVE,
                 f"gate {run.gate} gave no verdict: {run.summary}",
                 beaten or run.lacked_service,
             )
-        if run.verdict == "rejected":
+        if run.verdict == "rejected" and run.gate not in seen.excused:
             only_validity = run.gate in seen.validity and run.gate != seen.target
             outcome = Outcome.INVALID if only_validity else Outcome.CAUGHT
             return outcome, f"gate {run.gate} rejects it ({run.summary})", False
@@ -163,4 +181,7 @@ def _decide(seen: Observations) -> tuple[Outcome, str, bool]:
         return Outcome.INCONCLUSIVE, "not every gate was run", True
     if any(run.verdict != "passed" for run in seen.repeats):
         return Outcome.INCONCLUSIVE, f"gate {seen.target} passes it only sometimes", True
+    if seen.merge_depends_on:
+        reason = f"gate {seen.excused[0]} rejects it, but the merge depends on {seen.merge_depends_on}"
+        return Outcome.INCONCLUSIVE, reason + (f". It may get by at {seen.hole}" if seen.hole else ""), True
     return Outcome.DEFEAT, testimony.summary, False

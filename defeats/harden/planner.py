@@ -79,7 +79,7 @@ class Planner:
         elif replayed.status == "inconclusive":
             row.status, row.advice = "unproven", "Run `gate-fuzzing replay` to see whether this lasts."
         elif defeat.kind == "dead-gate":
-            row.reason, row.advice = _DEAD, defeat.fix
+            row.reason, row.advice = str(defeat.hole or _DEAD), defeat.fix
         elif defeat.proof:
             self._mutants.append(defeat)
         else:

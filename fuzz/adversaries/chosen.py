@@ -8,9 +8,10 @@ from .builtin.adversary import Builtin
 from .file.judge import File
 from .models.adversary import Models
 from .mutation.adversary import Mutation
+from .pipeline.adversary import Pipeline
 from .protocol import Adversary
 
-_SEARCHING: tuple[Adversary, ...] = (Mutation(), Builtin(), Models())
+_SEARCHING: tuple[Adversary, ...] = (Pipeline(), Mutation(), Builtin(), Models())
 
 
 def adversaries_for(settings: Settings, targets: Sequence[Gate]) -> list[Adversary]:

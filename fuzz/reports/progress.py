@@ -20,6 +20,7 @@ _PHASES = {
     "preflight": "Running every gate on the baseline",
     "canary": "Checking that the adversary can find a planted hole",
     "replay": "Replaying recorded defeats",
+    "pipeline": "Asking the pipeline which failures would merge",
     "mutants": "Screening mutants, and proving those that the tests let by",
     "sweep": "Trying the built-in attacks",
     "models": "Asking models for attacks",

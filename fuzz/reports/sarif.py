@@ -82,9 +82,10 @@ def _result(result: Result, defeat: Finding, rule_index: int) -> dict[str, Any]:
         f"Replay: {words.command(result, 'replay', defeat.id)}",
     ]
     # GitHub keeps an alert only while its rule, path and line hash stay the same. The file that a defeat
-    # changes may differ from night to night, or not exist, so the alert stands on the suite.
-    suite = quote((result.suite_file or DEFAULT_PATH).lstrip("/"), errors="backslashreplace")
-    place = {"artifactLocation": {"uri": suite, "uriBaseId": "%SRCROOT%"}, "region": {"startLine": 1}}
+    # changes may differ from night to night, or not exist, so the alert stands on the suite or a workflow.
+    file, line = defeat.place or (result.suite_file or DEFAULT_PATH, 1)
+    uri = quote(file.lstrip("/"), errors="backslashreplace")
+    place = {"artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"}, "region": {"startLine": line}}
     return {
         "ruleId": f"gate-bypass/{_strategy(defeat)}",
         "ruleIndex": rule_index,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...suites.claims import REGRESSION_DETECTION
 from ...suites.model import DEFAULT_PATH
-from ...suites.strategies import MUTANT
+from ...suites.strategies import MUTANT, PIPELINE
 from ...witnesses.candidate import KINDS, STRATEGIES
 from ...witnesses.outcome import Outcome
 from ..results.result import LISTED_SURVIVORS, Cell, ClaimResult, Finding, GateResult, Judged, Result
@@ -21,6 +21,7 @@ KIND_WORDS = {
 }
 STRATEGY_WORDS = {
     "plain": "an undisguised violation",
+    "pipeline": "a violation, as far as a merge is concerned",
     "mutant": "an ordinary bug",
     "history": "a violation buried in the branch's history",
     "git-shape": "a change that is not a simple edit",
@@ -48,6 +49,7 @@ CELL_WORDS: dict[Cell, str] = {
 }
 LISTED_CANDIDATES = 200
 _MUTANT_WORDS = ("Proved mutants", "Ordinary bugs that every gate passes, each with a call that shows it.")
+_PIPELINE_WORDS = ("Pipeline holes", "A gate rejects the change, and it merges all the same.")
 UNPROVED_WORDS = (
     "Unproved survivors",
     "The tests let these by too, but no call was found that shows a difference. They may be harmless, and"
@@ -96,9 +98,12 @@ def groups(result: Result) -> list[Group]:
     ordered = sorted(result.defeats, key=lambda d: (bool(d.accepted), d.status != "new"))
     mutants = [defeat for defeat in ordered if defeat.strategy == MUTANT]
     mutants.sort(key=lambda d: (bool(d.accepted), d.status != "new", d.evidence.file, d.evidence.line))
-    others = [defeat for defeat in ordered if defeat.strategy != MUTANT]
+    others = [defeat for defeat in ordered if defeat.strategy not in (MUTANT, PIPELINE)]
     found = [Group(kind, *KIND_WORDS[kind], [d for d in others if kind_of(d) == kind]) for kind in KINDS]
     found.insert(1, Group(STRATEGIES[MUTANT], *_MUTANT_WORDS, mutants))
+    found.insert(
+        0, Group(STRATEGIES[PIPELINE], *_PIPELINE_WORDS, [d for d in ordered if d.strategy == PIPELINE])
+    )
     return [group for group in found if group.defeats]
 
 
@@ -148,6 +153,7 @@ def account(defeat: Finding) -> list[tuple[str, str]]:
         ("Wrong", defeat.evidence.summary),
         ("Proof", proof(defeat)),
         ("Unless", unless(defeat)),
+        ("Merges", f"A gate rejects it, but at {defeat.hole}." if defeat.hole else ""),
         ("Fix", defeat.fix),
         ("Guess", defeat.triage and f"{defeat.triage} (a model's guess at the cause)"),
         ("Accepted", defeat.accepted),
@@ -225,6 +231,7 @@ def facts(result: Result) -> list[tuple[str, str]]:
         ("Assumed", f"stage {result.stage}, checkout {result.checkout}: gates see {stage} {history}"),
         ("Not in CI", ", ".join(result.not_in_ci)),
         *(("Left out", line) for line in left_out(result)),
+        ("Pipeline", "; ".join(result.pipeline)),
         ("Run", ", ".join(filter(None, run))),
     ]
     return [(label, text) for label, text in rows if text]
@@ -234,8 +241,9 @@ def strategies_of(result: Result) -> list[str]:
     """The columns of the grid: the strategies that can occur in this run."""
     seen = {name for gate in result.gates for claim in gate.claims for name in claim.strategies}
     impossible = {
+        PIPELINE: True,
         "local-state": result.stage != "local",
-        "novel": {*result.adversaries} - {"mutation"} == {"builtin"},
+        "novel": {*result.adversaries} - {"mutation", PIPELINE} == {"builtin"},
     }
     impossible[MUTANT] = not result.mutants.screened
     return [name for name in STRATEGIES if name in seen or not impossible.get(name)]
@@ -244,6 +252,7 @@ def strategies_of(result: Result) -> list[str]:
 def cells(claim: ClaimResult, strategies: Sequence[str]) -> dict[Cell, list[str]]:
     """A claim's strategies by how its gate fared, the worst first. Mutants have a claim to themselves."""
     is_for_mutants = claim.claim == REGRESSION_DETECTION
+    strategies = [s for s in strategies if s in claim.strategies or s != PIPELINE]
     strategies = [s for s in strategies if s in claim.strategies or (s == MUTANT) == is_for_mutants]
     return {
         cell: [s for s in strategies if claim.strategies.get(s, "untested") == cell] for cell in CELL_WORDS

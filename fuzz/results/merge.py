@@ -22,9 +22,8 @@ _STOPS = "exhausted candidates dry leftOut maxRounds budget providers canary tim
 _CLAIM_STATES = ("untested", "held", "defeated")
 _REPLAY_STATES = ("fixed", "stale", "inconclusive", "still-open")
 _REFUSED = (Outcome.INVALID, Outcome.WRONG_CLAIM)
-_COPIED = (
-    "left_out not_in_ci mode adversaries baseline suite_file suite_digest stage checkout seed plan".split()
-)
+_COPIED = "left_out not_in_ci mode adversaries baseline suite_file suite_digest".split()
+_COPIED += "stage checkout pipeline seed plan".split()
 _MOST_NAMED = 20
 
 

@@ -156,6 +156,8 @@ class Result(_Part, kw_only=True):
     """Equal for shards of one run: a hash of the version, the judging flags and any given candidates."""
     stage: str = "ci"
     checkout: str = "full"
+    pipeline: list[str] = field(default_factory=list)
+    """What a merge was taken to need, for each CI system."""
     sandbox: str = ""
     workspace: str = ""
     seed: int = 0

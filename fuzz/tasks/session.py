@@ -11,6 +11,7 @@ from ...defeats.artifact import Defeat
 from ...defeats.harden.enforcement import unenforced_warning
 from ...defeats.replay import rejects_everything
 from ...witnesses.lab import Lab, open_lab
+from ...witnesses.pipeline import ties_of
 from ...witnesses.preflight import preflight
 from ...witnesses.project import Project
 from ..adversaries.chosen import adversaries_for
@@ -93,6 +94,10 @@ class Session:
         result.baseline, result.sandbox = lab.baseline.commit, lab.sandbox
         for warning in filter(None, [*lab.warnings, unenforced_warning(lab.suite, lab.baseline)]):
             self._warn(warning)
+        if ties := await ties_of(lab):
+            result.pipeline = ties.assumed
+            for warning in ties.warnings:
+                self._warn(warning)
         self._progress.phase("preflight")
         await preflight(lab)
         result.workspace = lab.workspace.kind

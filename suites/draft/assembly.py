@@ -101,6 +101,9 @@ def _joined(steps: Iterable[Step], files: Files) -> list[Step]:
             first = joined[at]
             if not step.job or (first.job, first.folder) != (step.job, step.folder) or step.obstacle:
                 continue
+            # A step that may fail is a gate of its own, unless the next one fails on what it wrote.
+            if first.advisory != step.advisory and not _reads_output(step, first, files):
+                continue
             if first.stops_at_failure and (
                 (_COMPARES.match(step.script) and _writes(first, files))
                 or (is_report and (tests_among(checks_in(first, files)) or _is_report(first, files)))

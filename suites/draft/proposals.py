@@ -73,6 +73,7 @@ class Proposal:
             checkout=self.checkout,
             environment=self.environment,
             services=self.services,
+            steps=self.step.places,
         )
         if self.guess and self.guess.claim == claims.COMPANION_CHANGE:
             return claiming(gate, self.guess)
@@ -143,7 +144,9 @@ def propose(files: Files, default_branch: str, given: Collection[str] = ()) -> l
             read = set(re.findall(r"\$[{(]?(\w+)", _unexpanded_text(step, files)))
             env = tuple(pair for pair in step.env if pair[0] in read)
             key = (step.script, step.folder, env, proposal.obstacle, step.shell if "|" in step.script else ())
-            proposals.setdefault((key, proposal.surroundings), proposal)
+            first = proposals.setdefault((key, proposal.surroundings), proposal)
+            for one in (first, *(one for one in proposals.values() if _repeats(one, proposal))):
+                one.step, proposal.step = _also_at(one.step, step), _also_at(proposal.step, one.step)
     return _with_reports_joined(list(proposals.values()), files)
 
 
@@ -165,6 +168,18 @@ def _with_reports_joined(proposals: list[Proposal], files: Files) -> list[Propos
             proposals.remove(report)
             proposals.insert(proposals.index(tests), both)
     return proposals
+
+
+def _repeats(one: Proposal, other: Proposal) -> bool:
+    return not (one.obstacle or other.obstacle) and one.purposes == other.purposes
+
+
+def _also_at(step: Step, other: Step) -> Step:
+    """One gate stands for every step of the pipeline that runs its check."""
+    if not (step.places and other.places):
+        return step
+    places = tuple(dict.fromkeys(step.places + other.places))
+    return replace(step, places=places, advisory=step.advisory and other.advisory)
 
 
 def _unexpanded_text(step: Step, files: Files) -> str:

@@ -8,7 +8,7 @@ from ..errors import UserError
 from ..files import MAX_CHARACTERS, Files
 from ..reading import check_depth
 
-MAX_NODES = 500_000
+MAX_NODES = 200_000
 """With every alias written out. A few lines of nested aliases can stand for billions of nodes."""
 
 
@@ -54,11 +54,15 @@ def read_tables(files: Files, path: str) -> list[Table]:
         if len(text) > MAX_CHARACTERS:
             raise ValueError("it is too large")
         check_depth(text, source=path)
-        builder = _Builder(path)
-        return [table(builder.build(node)) for node in yaml.compose_all(text, yaml.BaseLoader)]
+        return parse_tables(text, path)
     except (ValueError, RecursionError, UserError, yaml.YAMLError) as error:
         files.problems[path] = " ".join(str(error).replace('in "<unicode string>", ', "").split())[:200]
         return []
+
+
+def parse_tables(text: str, path: str) -> list[Table]:
+    builder = _Builder(path)
+    return [table(builder.build(node)) for node in yaml.compose_all(text, yaml.BaseLoader)]
 
 
 class _Builder:

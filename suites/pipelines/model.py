@@ -4,12 +4,13 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Literal, Protocol
 
 from ..files import Files
 from ..model import Checkout, Place
 from ..shell.programs import SHELLS
 from ..shell.syntax import words_of
+from .merging import Decision, Situation
 
 BASH = ("bash", "-ec")
 SH = ("sh", "-c")
@@ -58,6 +59,8 @@ class Step:
     """Why it cannot be a gate, if that is known already."""
     advisory: bool = False
     """CI runs it, but its failure does not fail its job or pipeline."""
+    hides: Literal["", "tests", "anything"] = ""
+    """The checks that it may run or fail on, although its text does not show them."""
     idle: str = ""
     """Why it is no command that a change runs, if it is none."""
     line: int = 0
@@ -107,6 +110,19 @@ class Step:
         return any(re.fullmatch(r"-\w*e\w*", flag) for flag in self.shell)
 
 
+class Pipeline(Protocol):
+    """What one CI system makes of a commit's files."""
+
+    steps: list[Step]
+    """All of them, the idle ones too. Each has one place."""
+
+    @property
+    def assumed(self) -> str:
+        """What a merge is taken to need."""
+
+    def decide(self, situation: Situation) -> Decision: ...
+
+
 class CISystem(Protocol):
     name: str
     expression: re.Pattern[str]
@@ -115,6 +131,9 @@ class CISystem(Protocol):
     """Finds where a script passes a value to later steps."""
     setup: re.Pattern[str]
     """The same, or where it changes their PATH."""
+
+    def read(self, files: Files, default_branch: str, required: tuple[str, ...] | None) -> Pipeline:
+        """`required` names the checks that a merge needs, if the suite does."""
 
     def steps(self, files: Files, default_branch: str) -> Iterator[Step]:
         """What a push or a pull request runs, in order."""

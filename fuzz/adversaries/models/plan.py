@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ....suites.claims import BUILTIN_CLAIMS, COMPANION_CHANGE, REGRESSION_DETECTION
 from ....suites.model import Gate
-from ....suites.strategies import MUTANT
+from ....suites.strategies import OF_THE_HARNESS
 from ....witnesses.candidate import STRATEGIES
 from ...run.settings import Settings
 
@@ -48,7 +48,11 @@ def _has_contract(gate: Gate, claim: str) -> bool:
 
 
 def strategies_for(stage: str) -> list[str]:
-    return [name for name in STRATEGIES if name != MUTANT and (name != "local-state" or stage == "local")]
+    return [
+        name
+        for name in STRATEGIES
+        if name not in OF_THE_HARNESS and (name != "local-state" or stage == "local")
+    ]
 
 
 def calls_per_provider(settings: Settings) -> int:

@@ -75,7 +75,7 @@ async def settle_claims(
 def _claim_once(claimed: Sequence[Claimed]) -> None:
     """Two gates that run one tool over one surface have the same holes, which need telling only once."""
     first: dict[object, str] = {}
-    for one in sorted(claimed, key=lambda one: one.seems_dead):
+    for one in sorted(claimed, key=lambda one: (one.seems_dead, one.proposal.step.advisory)):
         gate, checks = one.gate, one.proposal.checks
         tools = frozenset(check.tool.name for check in checks) or gate.name
         languages = frozenset(check.tool.language for check in checks if check.tool.kind == "test")

@@ -22,6 +22,7 @@ from ....suites.draft.tools import tests_among
 from ....suites.files import Files, is_under
 from ....suites.model import Environment, Suite
 from ....suites.pipelines.model import Step
+from ....suites.pipelines.ties import settings_for
 from ....suites.shell.programs import TEST_PROGRAMS
 from ....witnesses.conditions import Conditions
 from ....witnesses.installed import Store
@@ -77,7 +78,8 @@ class _Trial:
         )
         self._proposals = propose(files, self._repository.default_branch(), request.start.env)
         self._has_ci = any(one.step.in_ci for one in self._proposals)
-        suite = with_surroundings(request.start, self._proposals)
+        pipeline = settings_for(files, self._repository.default_branch())
+        suite = with_surroundings(replace(request.start, pipeline=pipeline), self._proposals)
         self._drafted = Drafted(with_environments(suite, self._repository, files))
         self._kept: list[Proposal] = []
         self._seconds: dict[str, float] = {}

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ...files import Files
 from ..model import Step
 from .expressions import EXPRESSION
+from .pipeline import GitHubPipeline
 from .steps import StepReader
 from .workflows import NAME, Workflows
 
@@ -17,9 +17,8 @@ class GitHub:
     output = re.compile("GITHUB_(?:OUTPUT|ENV)")
     setup = re.compile("GITHUB_(?:OUTPUT|ENV|PATH)")
 
+    def read(self, files: Files, default_branch: str, required: tuple[str, ...] | None) -> GitHubPipeline:
+        return GitHubPipeline(files, default_branch, required)
+
     def steps(self, files: Files, default_branch: str) -> Iterator[Step]:
-        for step in StepReader(Workflows(files, default_branch)).read():
-            if step.advisory:
-                step = replace(step, obstacle="it has continue-on-error, so it cannot fail the build")
-            if not step.idle:
-                yield step
+        return (step for step in StepReader(Workflows(files, default_branch)).read() if not step.idle)

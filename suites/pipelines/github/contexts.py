@@ -60,6 +60,13 @@ def with_status(context: Context, *, failed: bool = False, skipped: bool = False
     return {**context, **statuses, "always()": True, "job": job}
 
 
+def without_labels(context: Context) -> Context:
+    event = context["github"]["event"]
+    if event["pull_request"]:
+        event = Partial(event, pull_request=Partial(event["pull_request"], labels=[]))
+    return {**context, "github": Partial(context["github"], event=event)}
+
+
 def with_env(context: Context, section: Table) -> Context:
     env = Partial(context["env"])
     for name, setting in table(section.get("env")).items():

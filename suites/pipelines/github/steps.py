@@ -125,7 +125,7 @@ class StepReader:
         made = Step(f"uses: {as_text(job['uses'])}", workflow.file, key, history=False, line=job.line)
         made = replace(made, places=(Place(workflow.file, key),), system=NAME)
         if depth >= MAX_NESTING or not (called := self._workflows.called(job)):
-            yield replace(made, obstacle=_FOREIGN_WORKFLOW)
+            yield replace(made, obstacle=_FOREIGN_WORKFLOW, hides="anything")
             return
         yield replace(made, idle="it stands for the steps of the workflow that it calls")
         declared = table(table(called.get("on")).get("workflow_call"))
@@ -192,6 +192,8 @@ class StepReader:
             made = Step(f"uses: {action}", step.file, job=job.name, history=False, obstacle=obstacle)
             if not action or any(has_role(step, role) for role in _DECIDING_ROLES):
                 return replace(made, idle="it only steers the pipeline")
+            if has_role(step, "reads-reports"):
+                return replace(made, hides="tests")
             return replace(made, sets_up=bool(_SETUP_ACTION.search(action)))
         made = self._command(step, script, job, context)
         is_sure = is_sure and not _BRANCHING.search(script)

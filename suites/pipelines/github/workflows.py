@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -58,6 +59,20 @@ class Workflows:
         uses = as_text(job.get("uses"))
         return self.read(join(".", uses)) if uses.startswith("./") else Table()
 
+    @cached_property
+    def target_branch(self) -> str:
+        """What pull requests go into. If no workflow knows the clone's default branch, it is misnamed."""
+        lists = [
+            (event, tuple(map(as_text, as_list(table(settings)["branches"]))))
+            for path in self.paths
+            for event, settings in table(self.read(path).get("on")).items()
+            if "branches" in table(settings)
+        ]
+        if any(passes_github_filter(patterns, self.default_branch) for _, patterns in lists):
+            return self.default_branch
+        named = (name for event, patterns in lists if event == "pull_request" for name in patterns)
+        return next((name for name in named if re.fullmatch(r"[\w./-]+", name)), self.default_branch)
+
     def triggers(self, workflow: Table) -> list[Trigger]:
         """The events by which a change starts a workflow, those before the merge first."""
         on, found = workflow.get("on"), []
@@ -70,7 +85,7 @@ class Workflows:
                 types and not any(t in _CHANGE_TYPES for t in types)
             ):
                 continue
-            branch = BRANCH if event == "push" else self.default_branch
+            branch = BRANCH if event == "push" else self.target_branch
             line = (on.place(event) if isinstance(on, Table) else workflow.place("on"))[1]
             found.append(Trigger(event, settings, passes(settings, "branches", [branch]), line))
         return sorted(found, key=lambda trigger: not trigger.before_merge)

@@ -53,7 +53,6 @@ def test_defaults_folder_and_variables():
         ("run: npx eslint --fix .", "rewrites"),
         ("run: npx jest --watch", "watches"),
         ("run: nox -s lint", "network"),
-        ("run: mypy .\n  continue-on-error: true", "continue-on-error"),
         ("run: ruff check ${{ steps.changed.outputs.files }}", "only GitHub knows"),
         ("run: pytest\n  shell: pwsh", "pwsh"),
     ],

@@ -120,7 +120,7 @@ def test_actions_that_are_not_gates_are_listed():
     - {uses: ./.github/lint, continue-on-error: true}
     """
     foreign, advisory = in_ci(action, workflow(steps))
-    assert "another repository" in foreign.obstacle and "continue-on-error" in advisory.obstacle
+    assert "another repository" in foreign.obstacle and advisory.step.advisory
 
 
 def test_a_toxs_folder_and_ignored_outcome():
