@@ -114,6 +114,7 @@ class _Installer:
             progress,
         )
         self._env: dict[str, str] = {}
+        self._has_uv = False
         self.failed: list[Failed] = []
 
     async def make(self, environment: Environment, shared: Sequence[Environment], files: Files) -> Made:
@@ -126,6 +127,7 @@ class _Installer:
             "FOLDER": str(folder),
             "WHEELS": str(store.wheels),
         }
+        self._has_uv = any("install uv" in command for one in shared for command in one.run)
         needs_pip = any(re.search(r"(?:^|[&|] )(?:pip|pipenv) ", one) for one in environment.run)
         # A folder of programs gets a Python only to install them with: the machine's own comes first on PATH.
         start = f'python3 -m venv {"" if needs_pip else "--without-pip "}"$FOLDER"'
@@ -189,7 +191,10 @@ class _Installer:
             script = f"npm install --global --prefix {place} {wanted}" if wanted else "true"
         else:
             script = f"python -m venv --without-pip {place}"
-            script += f" && pip --python {place}/bin/python install {wanted}" if wanted else ""
+            # uv is much faster, but does not read pip's settings, so it is only for teams that use it.
+            python = f"--python {place}/bin/python"
+            installer = f"uv pip install {python}" if self._has_uv else f"pip {python} install"
+            script += f" && {installer} {wanted}" if wanted else ""
         return f"{folder}/bin" if (await self._run(script)).passed else None
 
     async def _run(self, script: str, stdin: bytes = b"") -> Result:

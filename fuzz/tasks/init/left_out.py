@@ -27,7 +27,9 @@ _NOT_INSTALLED = re.compile(
 _NO_NETWORK = re.compile(
     r"failure in name resolution|Network is unreachable|EAI_AGAIN|ENOTFOUND|Could not resolve host|dns error"
 )
-_JUDGES_NO_CHANGE = re.compile(r"publish|release|deploy|label|bench|codspeed|alls-green|upload|comment", re.I)
+_JUDGES_NO_CHANGE = re.compile(
+    r"publish|release|deploy|label|bench|codspeed|alls-green|upload|comment|codecov|coveralls", re.I
+)
 _ABOUT_TESTS = tuple(name for name, claim in BUILTIN_CLAIMS.items() if claim.about == "tests")
 
 
