@@ -8,6 +8,7 @@ from ..files import Files, join
 from ..pipelines.model import Step
 from ..shell.programs import SHELLS, installs, pattern
 from ..shell.scripts import written_by
+from ..shell.syntax import words_of
 from .handwritten import guess
 from .installs import installs_in, usual_installs
 from .obstacles import ONLY_PRINTS, SHIPS, obstacle_of, why_no_check
@@ -62,9 +63,18 @@ def _expanded(steps: Iterable[Step], files: Files, depth: int = 0) -> Iterator[S
             continue
         for part, inner in parts:
             if inner is None:
-                yield with_runners_written_out(part, files)
+                yield with_runners_written_out(_in_its_shell(part, files), files)
             else:
                 yield from _expanded(inner, files, depth + 1)
+
+
+def _in_its_shell(step: Step, files: Files) -> Step:
+    """The step's own shell reads a script that has no `#!` line. Started directly, `sh` would."""
+    program = "".join(words_of(step.script)[:1])
+    path = join(step.folder, program)
+    if "/" in program and step.shell[0] == "bash" and files.text(path)[:2] not in ("", "#!"):
+        return replace(step, script=f"bash {step.script}") if step.argv[0] != "bash" else step
+    return step
 
 
 def _depend_on_each_other(parts: list[tuple[Step, str]]) -> bool:
