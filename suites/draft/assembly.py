@@ -86,7 +86,8 @@ def _depend_on_each_other(parts: list[tuple[Step, str]]) -> bool:
 
 
 def _inner(step: Step, files: Files) -> list[Step] | None:
-    if step.shell[0] not in SHELLS:
+    # A session that could not be read stands for itself.
+    if step.shell[0] not in SHELLS or step.obstacle.startswith("its session"):
         return None
     inner = inner if (inner := expand_runner(step, files)) is not None else expand_task(step, files)
     # Cut into gates, the later commands would lose what the fetch brought.

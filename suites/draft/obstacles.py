@@ -36,7 +36,7 @@ def obstacle_of(step: Step, checks: Sequence[Check], text: str, files: Files) ->
     if not checks and any(map(pattern("ships").match, commands)):
         return SHIPS
     if runner := pattern("builds-environments").match(step.script):
-        return f"{runner[1]} installs environments of its own, which takes a network"
+        return f"{runner[1]} needs a network to install its environments, and their commands cannot be read"
     if any(check.watches for check in checks) or any(map(pattern("watches").match, commands)):
         return "it watches for changes and never ends"
     rewrites = any(

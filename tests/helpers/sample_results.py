@@ -11,6 +11,7 @@ from gate_fuzzing.fuzz.results.result import (
     Result,
 )
 from gate_fuzzing.fuzz.results.verdict import conclude
+from gate_fuzzing.suites.model import LeftOut
 from gate_fuzzing.witnesses import outcome
 from gate_fuzzing.witnesses.candidate import STRATEGIES, Approval
 from gate_fuzzing.witnesses.outcome import Outcome
@@ -109,6 +110,7 @@ def hostile(text):
         gates=[GateResult(name=text, claims=[claim]), GateResult(name=text)],
         replayed=[Replayed(text, text, "stale", Outcome.INVALID, text)],
         candidates=[Judged(1, text, Outcome.WRONG_CLAIM, text)],
-        **{name: [text] for name in ("reasons", "warnings", "adversaries")},
+        left_out=[LeftOut(text, text, text, ("**",))],
+        **{name: [text] for name in ("reasons", "warnings", "adversaries", "not_in_ci")},
         **dict.fromkeys(("baseline", "suite_file", "stage", "checkout", "sandbox", "workspace"), text),
     )

@@ -147,6 +147,7 @@ class _SessionReader:
             session.obstacle = (
                 f"its session {session.name} depends on {unknown}, which only running nox shows"
             )
+            session.commands = [f"nox -s {shlex.quote(session.name)}"]
         for name in [name for name, value in session.env.items() if not isinstance(value, str)]:
             del session.env[name]
         return session

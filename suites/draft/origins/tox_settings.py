@@ -71,6 +71,7 @@ class Settings:
 
     def __init__(self, tox: ToxFile, name: str, outer: Mapping[str, str], posargs: list[str] | None) -> None:
         self._tox, self._name, self._outer, self._posargs = tox, name, outer, posargs
+        self._being_set: set[str] = set()
 
     def lines(self, *keys: str) -> list[str]:
         """The setting that has one of these names, line by line or item by item."""
@@ -93,7 +94,7 @@ class Settings:
         return [shlex.join(_finished(str(word)) for word in words if word != "") for words in commands]
 
     def variables(self) -> dict[str, str]:
-        found = {name: self._variable(value, 0) for name, value in self._unfilled_variables().items()}
+        found = {name: self._variable(name, value, 0) for name, value in self._unfilled_variables().items()}
         return {k: _finished(v) for k, v in found.items() if k.isidentifier() and "{" not in v}
 
     def _value(self, *keys: str) -> Any:
@@ -113,8 +114,11 @@ class Settings:
         filled = (self._filled(line, MAX_DEPTH - 2) if line.startswith("{[") else line for line in lines)
         return _pairs("\n".join(filled).splitlines())
 
-    def _variable(self, value: Any, depth: int) -> str:
-        return " ".join(map(str, self._items(value, depth)))
+    def _variable(self, name: str, value: Any, depth: int) -> str:
+        self._being_set.add(name)
+        text = " ".join(map(str, self._items(value, depth)))
+        self._being_set.discard(name)
+        return text
 
     def _chosen(self, text: str) -> list[str]:
         """The lines of an INI setting that hold for this environment."""
@@ -160,9 +164,9 @@ class Settings:
     def _from_environment(self, name: str, depth: int) -> str | None:
         own = self._unfilled_variables().get(name) if depth < MAX_DEPTH else None
         # A variable that is set from its own name takes the value that tox was started with.
-        if own is None or name in re.findall(r"\w+", str(own)):
+        if own is None or name in self._being_set:
             return self._outer.get(name)
-        return self._variable(own, depth + 1)
+        return self._variable(name, own, depth + 1)
 
     def _filled(self, text: str, depth: int = 0) -> str:
         text = re.sub(r"\{env_?bin_?dir\}(?:/|\{/\})", "", text)

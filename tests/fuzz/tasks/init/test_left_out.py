@@ -1,0 +1,61 @@
+"""What `init` leaves out is kept, and every report names it."""
+
+import pytest
+from drafting import PYTHON, Commit, proposals, running, workflow
+from gate_fuzzing.fuzz.reports.files import FORMATS, render
+from gate_fuzzing.fuzz.reports.text import print_result
+from gate_fuzzing.fuzz.tasks.init.left_out import Omission, for_the_suite
+from gate_fuzzing.fuzz.tasks.init.redundancy import DUPLICATE, why_redundant
+from gate_fuzzing.suites.files import Files
+from gate_fuzzing.suites.model import LeftOut
+from sample_results import finding, result_of
+
+CHECKS = [
+    LeftOut("hook yesqa", reason="not installed", reads=("**/*.py",)),
+    LeftOut("hook yamlfmt", reason="not installed", reads=("**/*.yml",)),
+    LeftOut("pytest slow", reason="it needs the network", reads=("**",), claims=("test-integrity",)),
+]
+RESULT = result_of(finding(paths=("app/a.py",)), left_out=CHECKS)
+
+
+def test_a_defeat_names_only_the_checks_that_might_catch_it():
+    assert RESULT.defeats[0].might_be_caught_by == ("hook yesqa",)
+
+
+@pytest.mark.parametrize("name", ["terminal", *FORMATS])
+def test_every_report_names_them(name, capsys):
+    print_result(RESULT)
+    text = capsys.readouterr().out if name == "terminal" else render(RESULT, name)
+    text = text.decode() if isinstance(text, bytes) else text
+    assert all(check.command in text for check in CHECKS)
+    assert "might catch this" in text or "mightBeCaughtBy" in text
+
+
+def test_the_suite_keeps_the_pipelines_checks_only():
+    steps = "- run: pip install a\n- run: mypy src\n- uses: a/scanner@v1\n- uses: a/release-notes@v1"
+    found = proposals(PYTHON, {"Makefile": "lint:\n\tflake8\n"}, workflow(steps))
+    kept = for_the_suite([Omission(one, one.obstacle or "it fails") for one in found], [])
+    assert {one.command: one.reads for one in kept} == {
+        "mypy src": ("**/*.py", "**/*.pyi"),
+        "uses: a/scanner": ("**",),
+        "uses: a/release-notes": (),
+    }
+
+
+@pytest.mark.parametrize(
+    ("in_ci", "own", "reason"),
+    [
+        ("ruff check src", "ruff check .", "CI runs only `ruff check src`, which checks less"),
+        (
+            "pytest tests/test_core.py",
+            "pytest",
+            "CI runs only `pytest tests/test_core.py`, which checks less",
+        ),
+        ("ruff check", "ruff check src", DUPLICATE),
+        ("python -m unittest", "pytest", DUPLICATE),
+    ],
+)
+def test_a_wider_command_is_not_called_a_copy(in_ci, own, reason):
+    tree = PYTHON | {"tests/test_more.py": "", "Makefile": f"check:\n\t{own}\n"} | running(in_ci)
+    first, second, *_ = every = proposals(tree)
+    assert why_redundant(second, [first], every, Files(Commit(tree))) == reason

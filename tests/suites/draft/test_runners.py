@@ -1,0 +1,235 @@
+"""What tox, nox and just run, and when a step stays whole."""
+
+import subprocess
+
+import pytest
+from drafting import PYTHON, in_ci, proposals, running, usable, workflow
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+TOX = """
+[tox]
+env_list = py3{10-11}-unit, lint-{ruff,types}
+labels = quick = lint-ruff
+[base]
+commands = ruff check src
+[testenv]
+set_env = WHERE = tests/unit
+commands_pre = unit: python -m pip list
+commands =
+    unit: pytest {env:WHERE} {env:ABSENT:-q} {posargs}
+    ruff: {[base]commands}
+    types: mypy src
+commands_post = types: pyright
+[testenv:docs]
+labels = slow
+commands = sphinx-build docs out
+"""
+NOX = """
+import nox
+nox.options.sessions = ["tests"]
+PLACES = ["src", "tests"]
+
+def lint_with(session, *tool):
+    session.run(*tool, *PLACES)
+
+@nox.session(python=["3.10", "3.11"])
+def tests(session):
+    session.install(".[test]")
+    args = session.posargs or ["--strict"]
+    session.run("pytest", *args, env={"MODE": "ci"})
+
+@nox.session(name="lint", tags=["style"])
+def linters(s):
+    for tool in ("flake8", "mypy"):
+        s.install(tool)
+        lint_with(s, tool)
+
+@nox.session
+@nox.parametrize("part", ["a", "b"])
+def parts(session, part):
+    session.run("pytest", f"tests/{part}")
+
+@nox.session
+def secret(session):
+    if ask_someone():
+        session.run("pytest")
+"""
+JUST = """
+source := "src"
+alias t := test
+check: lint test
+lint:
+    @ruff check {{ source }}
+test *flags: (prepare "fast")
+    pytest {{flags}}
+prepare mode:
+    echo {{mode}}
+"""
+
+
+def scripts(*trees):
+    return [one.step.script for one in in_ci(PYTHON, *trees) if not one.obstacle]
+
+
+@pytest.mark.parametrize(
+    ("call", "commands"),
+    [
+        ("tox -e py311-unit -- -x", ["pytest tests/unit -q -x"]),
+        ("tox run -m quick", ["ruff check src"]),
+        ("tox -m slow", ["sphinx-build docs out"]),
+        ("uvx --with tox-uv tox -f lint", ["ruff check src", "mypy src", "pyright"]),
+        ("tox -f lint types", ["mypy src", "pyright"]),
+        ("tox -e lint-types --notest", []),
+        ("tox -e ${{ vars.PYTHON }}-unit", ["pytest tests/unit -q"]),
+        ('if [[ "3.11" == pypy* ]]; then\n  tox -e docs\nelse\n  tox -e lint-ruff\nfi', ["ruff check src"]),
+        (
+            "if [ -d src ]; then\n  tox -e lint-ruff\nfi",
+            ["if [ -d src ]; then\n(export WHERE=tests/unit && ruff check src)\nfi"],
+        ),
+    ],
+)
+def test_what_a_call_of_tox_selects(call, commands):
+    assert scripts({"tox.ini": TOX}, running(call)) == commands
+
+
+def test_tox_in_toml():
+    settings = """
+    [env_run_base]
+    dependency_groups = ["test"]
+    extras = ["fast"]
+    set_env.OUT = { replace = "env", name = "OUT", default = "{work_dir}{/}out" }
+    commands = [["pytest", "-k", "a or b", { replace = "posargs", default = ["{env:OUT}"], extend = true }]]
+    [env.again]
+    skip_install = true
+    commands = [{ replace = "ref", of = ["env_run_base", "commands"], extend = true }]
+    """
+    groups = '[dependency-groups]\ntest = ["pytest", { include-group = "more" }]\nmore = ["mock>1"]\n'
+    tree = {"tox.toml": settings, "pyproject.toml": groups}
+    (found,) = in_ci(tree, running("tox -e py"))
+    assert found.gate.run == ("env", "OUT=/tmp/out", "pytest", "-k", "a or b", "/tmp/out")
+    assert found.step.installs == ("pip install pytest 'mock>1'", "pip install -e '.[fast]'")
+    (found,) = in_ci(tree, running("tox -e again -- tests"))
+    assert (found.step.script, len(found.step.installs)) == ("pytest -k 'a or b' tests", 1)
+
+
+def test_tox_inside_pyproject_and_behind_make():
+    project = "[tool.tox]\nlegacy_tox_ini = '''\n[testenv]\ncommands = mypy src\n'''\n"
+    assert scripts({"pyproject.toml": project, "Makefile": "ci:\n\ttox\n"}, running("make ci")) == [
+        "mypy src"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("call", "commands"),
+    [
+        ("nox", ["MODE=ci pytest --strict"]),
+        ("pipx run nox -s tests-3.10 -- -x", ["MODE=ci pytest -x"]),
+        ("python -m nox -t style", ["flake8 src tests", "mypy src tests"]),
+        ("nox --session=parts", ["pytest tests/a", "pytest tests/b"]),
+        ("nox -s \"parts(part='b')\"", ["pytest tests/b"]),
+    ],
+)
+def test_what_a_call_of_nox_runs(call, commands):
+    assert scripts({"noxfile.py": NOX}, running(call)) == commands
+
+
+def test_a_session_installs_the_project_as_a_link():
+    (found,) = in_ci({"noxfile.py": NOX}, running("nox"))
+    assert found.step.installs == ("pip install -e '.[test]'",)
+
+
+def test_a_session_that_cannot_be_read_is_left_out_with_the_line():
+    (found,) = in_ci({"noxfile.py": NOX}, running("nox -s secret"))
+    assert "`ask_someone()` on line 28" in found.obstacle
+
+
+PIECES = (
+    "session.run(*a) a=[1] a+=a a.append(a) f(session) return a={**a} session.install(a.b) a[0]=a a=f'{a}'"
+)
+
+
+@settings(max_examples=40, derandomize=True)
+@given(
+    st.lists(st.sampled_from(PIECES.split()), min_size=1, max_size=5), st.text("{}[]:a!-,\\ ", max_size=12)
+)
+def test_odd_settings_never_raise(lines, text):
+    noxfile = "a = ['x']\n@nox.session\ndef f(session):\n  for b in a:\n    " + "\n    ".join(lines)
+    tox = f"[tox]\nenvlist = {text}\n[testenv]\nsetenv = A={{env:B}}\n  B={{env:A}}\ncommands = pytest {text}"
+    assert all(one.name for one in proposals({"noxfile.py": noxfile, "tox.ini": tox}, running("nox\ntox")))
+
+
+def test_just():
+    lint, test = in_ci(PYTHON, {"justfile": JUST}, running("just check"))
+    assert (lint.name, lint.checks[0].words, test.gate.run) == (
+        "just-lint",
+        ("ruff", "check", "src"),
+        ("just", "test"),
+    )
+    assert in_ci({"justfile": JUST}, running("just t -x"))[0].checks[0].words == ("pytest", "-x")
+    assert [one.name for one in proposals({"justfile": JUST})] == ["just-lint", "just-test"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "rm -rf tests/slow\ncoverage run -m pytest\ncoverage report --fail-under=90",
+        "python gen.py\nmypy src",
+        "pytest --junitxml=r.xml\npython count.py",
+    ],
+)
+def test_a_step_stays_whole(script):
+    assert usable(PYTHON, running(f"pip install -e .\n{script}\ncodecov")) == [["bash", "-ec", script]]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'for a in b c; do\n  echo "$a"\ndone',
+        'echo "one\ntwo"\necho three',
+        "make hello",
+        "python -c 'print(1)'",
+    ],
+)
+def test_no_gate_only_prints(script):
+    assert usable({"Makefile": "hello:\n\t@echo hello\n"}, running(script)) == []
+
+
+def test_gates_are_named_for_their_programs():
+    steps = """
+    - {name: "3.7", run: pytest, env: {A: b}}
+    - {name: Docs, run: mkdocs build}
+    - {name: Package, run: python -m build}
+    - uses: j178/prek-action@v2
+    """
+    assert [one.name for one in in_ci(workflow(steps))] == ["pytest", "mkdocs", "build", "pre-commit"]
+
+
+def test_coverage_that_a_later_job_combines_joins_the_tests():
+    jobs = """
+    on: pull_request
+    jobs:
+      test: {steps: [{run: coverage run -p -m pytest}]}
+      floor: {needs: test, steps: [{run: "coverage combine\\ncoverage report --fail-under=95"}]}
+    """
+    both, alone = in_ci(PYTHON, {".github/workflows/ci.yml": jobs})
+    assert both.coverage_floor and both.stands_for is alone and alone.purposes <= both.purposes
+    assert both.step.script.startswith("coverage run -p -m pytest\ncoverage combine")
+
+
+def test_joined_steps_keep_their_own_variables(tmp_path):
+    steps = """
+    - {run: 'printenv A B > log || false', env: {A: "1", B: "2"}}
+    - {run: 'test "$A$B $(head -1 log)" = "3 1"', env: {A: "3"}}
+    """
+    (argv,) = usable(workflow(steps))
+    assert subprocess.run(argv, cwd=tmp_path).returncode == 0
+
+
+def test_a_script_with_no_first_line_is_read_by_the_steps_shell():
+    assert usable(
+        {"a.sh": "cmp a{.x,.y}\n", "b.sh": "#!/bin/sh\ncmp a b\n"}, workflow("- run: ./a.sh\n- run: ./b.sh")
+    ) == [
+        ["bash", "./a.sh"],
+        ["./b.sh"],
+    ]
