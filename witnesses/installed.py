@@ -54,7 +54,8 @@ class Store:
 
     def holds(self, environment: Environment) -> bool:
         made = self.record.environments.get(environment.name)
-        return bool(made and made.run == environment.run and (self.tools / environment.name).is_dir())
+        folder = self.tools / environment.name
+        return bool(made and made.run == environment.run and folder.is_dir() and not folder.is_symlink())
 
     def variables(self, table: str, environment: Environment | None = None) -> dict[str, str]:
         """One of the tables of data/installed.toml, filled in."""

@@ -233,6 +233,7 @@ def _home(scratch: Path, access: Access) -> Path:
 
 
 def _keep_files(clone: Path, files: Files, store: Store) -> None:
+    store.record.files = [path for path in store.record.files if not files.is_regular(path)]
     for path in list(_written(clone, files)):
         (store.files / path).parent.mkdir(parents=True, exist_ok=True)
         remove_tree(store.files / path)
