@@ -19,6 +19,7 @@ from ....suites.draft.origins.hooks import failed_hooks, runs_hooks, skipping
 from ....suites.draft.proposals import Proposal, propose
 from ....suites.draft.surroundings import with_surroundings, without_unused_services
 from ....suites.draft.tools import tests_among
+from ....suites.errors import UserError
 from ....suites.files import Files, is_under
 from ....suites.model import Environment, Suite
 from ....suites.pipelines.model import Step
@@ -70,12 +71,8 @@ async def draft_suite(request: Request, progress: Progress) -> Drafted:
 
 class _Trial:
     def __init__(self, request: Request, files: Files, progress: Progress) -> None:
-        self._request, self._repository, self._files, self._progress = (
-            request,
-            request.repository,
-            files,
-            progress,
-        )
+        self._request, self._repository = request, request.repository
+        self._files, self._progress = files, progress
         self._proposals = propose(files, self._repository.default_branch(), request.start.env)
         self._has_ci = any(one.step.in_ci for one in self._proposals)
         pipeline = settings_for(files, self._repository.default_branch())
@@ -111,6 +108,11 @@ class _Trial:
             )
         store = Store(self._repository.root)
         self._lacking = [one for one in planned if not store.holds(one)]
+        if self._lacking and request.start.install:
+            commands = "\n  ".join(run for one in self._lacking for run in one.run)
+            raise UserError(
+                f"the pipeline's tools are not all installed. Add --install, to run:\n  {commands}"
+            )
         held = tuple(one for one in planned if one not in self._lacking)
         drafted.suite = replace(drafted.suite, install=held)
         if not held:

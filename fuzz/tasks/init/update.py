@@ -37,7 +37,7 @@ def users_settings(suite: Suite) -> Suite:
     """What the new draft must be tried with: the variables, and the settings that the user has edited."""
     document, base = as_document(suite), _digests(suite.drafted.get(_TOP, ""))
     own = {key: getattr(suite, key) for key in _SETTINGS if base.get(key) != _digest(document, key)}
-    return Suite(gates=(), env=suite.env, **own)
+    return Suite(gates=(), env=suite.env, install=suite.install, **own)
 
 
 def merge(old: Document, new: Document, failing: Sequence[Document]) -> Updated:
