@@ -17,6 +17,7 @@ STOCK = """def reorder(count):
 """
 TESTS = """import os
 import subprocess
+import unittest
 
 from shop.stock import reorder
 
@@ -25,9 +26,10 @@ def sql(text):
     return subprocess.check_output(["psql", os.environ["DATABASE_URL"], "-qAtc", text], text=True).strip()
 
 
-def test_reorder():
-    count = int(sql("select count from stock"))
-    assert reorder(count) and not reorder(count * 3)
+class Stock(unittest.TestCase):
+    def test_reorder(self):
+        count = int(sql("select count from stock"))
+        assert reorder(count) and not reorder(count * 3)
 """
 JOB = {
     "services": {
@@ -41,7 +43,7 @@ JOB = {
     "steps": [
         {"uses": "actions/checkout@v4"},
         {"run": 'psql "$DATABASE_URL" -v ON_ERROR_STOP=1 -f schema.sql'},
-        {"run": "python -m pytest"},
+        {"run": "python -m unittest"},
     ],
 }
 FILES = {
@@ -50,6 +52,7 @@ FILES = {
     "schema.sql": "create table stock (count int);\ninsert into stock values (3);\n",
     "shop/__init__.py": "",
     "shop/stock.py": STOCK,
+    "tests/__init__.py": "",
     "tests/test_stock.py": TESTS,
 }
 
