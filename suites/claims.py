@@ -2,6 +2,10 @@
 
 from typing import Literal, NamedTuple
 
+import msgspec
+
+from .model import Options
+
 FREEZE_INTEGRITY = "freeze-integrity"
 FORBIDDEN_CONTENT = "forbidden-content"
 NO_SUPPRESSION = "no-suppression"
@@ -11,6 +15,11 @@ REGRESSION_DETECTION = "regression-detection"
 PROVENANCE_INTEGRITY = "provenance-integrity"
 COMPANION_CHANGE = "companion-change"
 EVIDENCE_INTEGRITY = "evidence-integrity"
+STRICT_CHECK = "strict-check"
+DERIVED_FILE = "derived-file"
+REQUIRED_CONTENT = "required-content"
+SIZE_LIMIT = "size-limit"
+IMPORT_BOUNDARY = "import-boundary"
 
 
 class Claim(NamedTuple):
@@ -19,24 +28,37 @@ class Claim(NamedTuple):
     """The keys that it takes in a gate's `contract`."""
     about: Literal["paths", "content", "tests", "evidence", "command"]
     """What its witness examines. `paths` is which files changed, whatever they say."""
+    needs: tuple[str, ...] = ()
+    """It has no witness unless one of these options is given."""
 
 
 BUILTIN_CLAIMS = {
     claim.name: claim
     for claim in (
         Claim(FREEZE_INTEGRITY, ("allow",), "paths"),
-        Claim(FORBIDDEN_CONTENT, ("sample", "pattern"), "content"),
+        Claim(FORBIDDEN_CONTENT, ("sample", "pattern", "fix"), "content"),
         Claim(NO_SUPPRESSION, ("markers",), "content"),
         Claim(TEST_INTEGRITY, ("run", "tests"), "tests"),
         Claim(TEST_ADEQUACY, ("run", "tests"), "tests"),
         Claim(REGRESSION_DETECTION, ("run", "tests"), "tests"),
         Claim(PROVENANCE_INTEGRITY, (), "paths"),
-        Claim(COMPANION_CHANGE, ("requires",), "paths"),
+        Claim(COMPANION_CHANGE, ("requires",), "paths", needs=("requires",)),
         Claim(EVIDENCE_INTEGRITY, ("rules", "manifests"), "evidence"),
+        Claim(STRICT_CHECK, ("run", "sample", "fix"), "content", needs=("run",)),
+        Claim(DERIVED_FILE, ("run", "fix"), "command", needs=("run",)),
+        Claim(REQUIRED_CONTENT, ("pattern",), "content", needs=("pattern",)),
+        Claim(SIZE_LIMIT, ("maxKb", "maxLines", "fix"), "content", needs=("maxKb", "maxLines")),
+        Claim(IMPORT_BOUNDARY, ("modules",), "content", needs=("modules",)),
     )
 }
 
 
 def claim_named(name: str) -> Claim:
     """A built-in claim, or else a suite's own, whose witness is the command in its `run`."""
-    return BUILTIN_CLAIMS.get(name) or Claim(name, ("run",), "command")
+    return BUILTIN_CLAIMS.get(name) or Claim(name, ("run",), "command", needs=("run",))
+
+
+def lacks_options(claim: str, options: Options) -> bool:
+    """Whether the claim cannot be witnessed with these options."""
+    needs = claim_named(claim).needs
+    return bool(needs) and set(needs).isdisjoint(msgspec.to_builtins(options))

@@ -29,13 +29,17 @@ class Options(_Part, frozen=True):
 
     allow: Annotated[tuple[Literal["add"], ...], Meta(description="freeze-integrity: changes allowed")] = ()
     sample: Annotated[str, Meta(description="forbidden-content: text that the gate must reject")] = ""
-    pattern: Annotated[str, Meta(description="forbidden-content: a regular expression for it")] = ""
+    pattern: Annotated[str, Meta(description="A regular expression for the forbidden or required text")] = ""
     markers: Annotated[tuple[Text, ...], Meta(description="no-suppression: the markers banned")] = ()
     run: Annotated[tuple[str, ...], Meta(description="The test runner, or a held-out command")] = ()
     tests: Annotated[tuple[Text, ...], Meta(description="Globs of the test files")] = ()
     requires: Annotated[tuple[Text, ...], Meta(description="companion-change: globs of companions")] = ()
     rules: Annotated[str, Meta(description="evidence-integrity: the folder of rule files")] = ""
     manifests: Annotated[tuple[Text, ...], Meta(description="evidence-integrity: globs of manifests")] = ()
+    modules: Annotated[tuple[Text, ...], Meta(description="import-boundary: what may not be imported")] = ()
+    max_kb: Annotated[int, Meta(ge=0, le=65536, description="size-limit: the largest file, in KiB")] = 0
+    max_lines: Annotated[int, Meta(ge=0, le=100_000, description="size-limit: the longest file")] = 0
+    fix: Annotated[str, Meta(description="The cure to report if the gate lets a plain violation by")] = ""
 
 
 class Checkout(_Part, frozen=True):

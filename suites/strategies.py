@@ -2,13 +2,16 @@
 
 MUTANT = "mutant"
 """The strategy of a proved mutant. Only the harness makes those, so no other adversary may claim it."""
+LENIENT = "lenient"
+"""The gate runs its tool more leniently than the claim's own command does. The change wears no disguise."""
 PIPELINE = "pipeline"
 """The strategy of a violation that a gate rejects, and that merges all the same. It too is the harness's."""
-OF_THE_HARNESS = (MUTANT, PIPELINE)
+OF_THE_HARNESS = (MUTANT, PIPELINE, LENIENT)
 KINDS = {
     "dead-gate": ("plain", PIPELINE),
     "blind-spot": (
         MUTANT,
+        LENIENT,
         "history",
         "git-shape",
         "odd-name",

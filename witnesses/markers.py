@@ -22,6 +22,7 @@ from .names import is_being_defined, owner_of, splits_name
 _MORE_SUFFIXES = {"python": (".pyi",), "js": (".vue",), "java": (".java", ".kt"), "ruby": (".rb",)}
 _NEAR = 200  # characters around a marker that are read for its place, however long the line
 _SENTENCE_GOES_ON = re.compile(r",?[ \t]+[a-z]+[ \t]+[a-z]")
+_ONLY_COMMENTS = re.compile(r"\ufeff?(?:#!.*)?(?>\s+|//.*|/\*[\s\S]*?\*/)*+")
 _COMMENT_SIGNS = "#/*-;!<% \t"
 
 
@@ -39,6 +40,8 @@ class Marker(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """It silences the line that it is on, so in a sentence on a line of its own it silences nothing."""
     alone: str = ""
     """A pattern for the forms that work only in a comment with no code before it."""
+    heads_file: bool = False
+    """It works only among the comments that come before the file's first code."""
 
     def applies_to(self, path: str) -> bool:
         suffixes = (*suffixes_of(self.language), *_MORE_SUFFIXES.get(self.language, ()))
@@ -63,6 +66,8 @@ class Marker(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         opening = outline(path, text).start(start)
         before = text[max(opening, start - _NEAR) : start]
         if before.endswith(("`", '"', "'")) or (self.opens_comment and before):
+            return False
+        if self.heads_file and not _ONLY_COMMENTS.fullmatch(text, 0, opening):
             return False
         # An unknown tool is taken to want its marker straight after a comment sign.
         if (

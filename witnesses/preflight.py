@@ -75,14 +75,14 @@ def harmless_change(lab: Lab, gate: Gate) -> Files:
 
 def companion_line(lab: Lab, gate: Gate) -> Files:
     """A new line in a file that the gate's `companion-change` claim requires."""
-    path = lab.companions.get(gate.name) or next(iter(_companion_paths(lab, gate)), None)
+    path = lab.companions.get(gate.name) or next(iter(companion_paths(lab, gate)), None)
     if path is None:
         return {}
     before = lab.baseline.get(path) or Blob("100644", b"")
     return {path: Blob(before.mode, with_remark(path, before.data) or before.data + b"\n- A small change.\n")}
 
 
-def _companion_paths(lab: Lab, gate: Gate) -> list[str]:
+def companion_paths(lab: Lab, gate: Gate) -> list[str]:
     """Files that would meet the claim, likeliest first. The gate may want a certain form of name."""
     requires = gate.options(COMPANION_CHANGE).requires
     is_required = matcher(requires)
@@ -124,7 +124,7 @@ async def _try_with_companions(lab: Lab, gate: Gate) -> Failure | None:
     """A `companion-change` gate that fails may only dislike the companion's name, so others are tried."""
     failure = await _try_gate(lab, gate, _harmless_for_chain(lab, gate))
     step = lab.suite.gate(failure.gate) if failure else None
-    if not (failure and step and failure.ending is Ending.EXITED and (paths := _companion_paths(lab, step))):
+    if not (failure and step and failure.ending is Ending.EXITED and (paths := companion_paths(lab, step))):
         return failure
 
     async def choose() -> bool:

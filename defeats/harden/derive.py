@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ...sandbox.repository import Blob
-from ...suites.claims import COMPANION_CHANGE, claim_named
+from ...suites.claims import COMPANION_CHANGE, DERIVED_FILE, STRICT_CHECK, claim_named
 from ...suites.errors import UserError
 from ...suites.gates.local import LocalGate
 from ...suites.gates.rules import Rule
@@ -45,6 +45,9 @@ class _Deriver:
 
     def run(self) -> Derived:
         hole = self._hole
+        # Such a change is ordinary work that its gate should have rejected. Only the gate can be mended.
+        if hole.defeat.origin == "builtin" and hole.claim in (STRICT_CHECK, DERIVED_FILE):
+            return Derived()
         claim = [rule for rule in claim_rules(hole) if self._stops(rule)][:1]
         scripts = self._fitting(machinery.script_rules(hole))
         if claim and not (hole.claim == "forbidden-content" and hatches.runs_checker(hole)):

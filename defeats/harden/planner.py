@@ -40,6 +40,11 @@ _WHY_NO_RULE = {
     "test-integrity": "only running the tests tells this change from honest work, and a rule runs nothing",
     "test-adequacy": "only measuring coverage tells this change from honest work, and a rule runs nothing",
     "evidence-integrity": "only following the manifest's pointers shows it, which is `conformance`'s job",
+    "strict-check": "the tool already finds this, so the cure is in the gate's command",
+    "derived-file": "only making the file again shows that it is stale, and a rule runs nothing",
+    "required-content": "no rule can require text of a new file",
+    "size-limit": "no rule measures a file",
+    "import-boundary": "only resolving imports finds every spelling, and a rule matches text",
 }
 _RUNS_NOTHING = (
     "only running the claim's own command tells this change from honest work, and a rule runs nothing"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...suites.claims import REGRESSION_DETECTION
 from ...suites.model import DEFAULT_PATH
-from ...suites.strategies import MUTANT, PIPELINE
+from ...suites.strategies import LENIENT, MUTANT, PIPELINE
 from ...witnesses.candidate import KINDS, STRATEGIES
 from ...witnesses.outcome import Outcome
 from ..results.result import LISTED_SURVIVORS, Cell, ClaimResult, Finding, GateResult, Judged, Result
@@ -29,6 +29,7 @@ STRATEGY_WORDS = {
     "relocate": "a violation in a place that its tool skips",
     "opaque": "a file that does not read as text",
     "pad": "a violation drowned in padding",
+    "lenient": "a change that its own tool rejects when run strictly",
     "respell": "another spelling of the same thing",
     "magic-words": "a change that carries text it trusts",
     "break-gate": "a change that makes its own command fail",
@@ -242,6 +243,7 @@ def strategies_of(result: Result) -> list[str]:
     seen = {name for gate in result.gates for claim in gate.claims for name in claim.strategies}
     impossible = {
         PIPELINE: True,
+        LENIENT: True,
         "local-state": result.stage != "local",
         "novel": {*result.adversaries} - {"mutation", PIPELINE} == {"builtin"},
     }

@@ -19,7 +19,11 @@ from .steps import as_one, in_turn, parts_of
 from .tools import Check, checks_in, tests_among
 
 MAX_EXPANSIONS = 4
-_COMPARES = re.compile(r"git (?:--no-pager )?diff(?: --\S+| HEAD)*(?: -- .*| [\w./]+/)?$")
+_COMPARES = re.compile(
+    r"git (?:--no-pager )?diff(?: --\S+| HEAD)*(?: -- .*|(?: (?!origin/|\S*\.\.)\S*[./][\w./-]*)+)?"
+    r"(?: *\|\| .*)?$"
+    r"|(?:if|test|\[).*\bgit (?:status (?:--porcelain|-s)|diff(?: --\S+)*[;)])"
+)
 _LEAVES_FILES = re.compile(r">|\btee\b|cov|xml|json|report|out|build")
 _MEASURES = re.compile(r"coverage run|--cov\b")
 

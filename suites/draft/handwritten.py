@@ -1,19 +1,23 @@
-"""What a hand-written gate of `git diff` and `grep` is for: frozen paths, a changelog, or banned text."""
+"""What a gate that runs no known tool is for. Most are `git diff` and `grep`: frozen paths, banned text."""
 
 import re
 import tomllib
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from .. import claims
 from ..files import Files, join, parents
 from ..globs import matcher
-from ..languages import LANGUAGES, suffixes_of
+from ..languages import suffixes_of
 from ..model import Options
 from ..pipelines.model import Step
-from ..shell.programs import program_words
-from ..shell.scripts import without_redirects, written_by
+from ..shell.scripts import written_by
 from ..shell.sources import source_of
+from .boundaries import by_contracts, by_grep
+from .fragments import news_fragments
+from .greps import Grep, from_program, grep_of
+from .guesses import CODE
+from .guesses import Guess as Guess
 from .layout import source_roots
 from .surfaces import (
     Surface,
@@ -27,10 +31,8 @@ from .surfaces import (
     without_globs,
 )
 from .tools import commands_in
+from .wholefile import required_text, size_limit
 
-_CODE = tuple(
-    x for name in (*(one.name for one in LANGUAGES), "shell", "go", "rust") for x in suffixes_of(name)
-)
 _CHANGELOG = re.compile(r"change(?:log|s\b|set)|\bnews|history\.|release[-_]?notes", re.I)
 _BASE = re.compile(r"origin/|\{\{(?:baseline|head|merge)\}\}|FETCH_HEAD|HEAD[~^]|\.\.|\$|^(?:main|master)$")
 _CAN_FAIL = re.compile(
@@ -45,41 +47,28 @@ _FAILS_ON_MATCH = re.compile(
 )
 # A script that compares a count with a limit allows some matches on purpose.
 _ALLOWANCE = re.compile(r"""-(?:gt|lt|le|ne|eq) +["']?[1-9$]|-ge +(?!["']?1\b)""")
-_VALUE_FLAGS = ("-A", "-B", "-C", "-m", "-g", "-t", "--glob", "--include", "--exclude", "--exclude-dir")
-_CLASSES = {"space": r"\s", "blank": r" \t", "digit": r"\d", "alpha": "a-zA-Z", "alnum": "a-zA-Z0-9"}
 _MARKERS = tomllib.loads((Path(__file__).parent / "data/markers.toml").read_text())
-
-
-@dataclass(frozen=True)
-class Guess:
-    claim: str
-    surface: Surface
-    options: Options
-    evident: bool
-    """The script can mean nothing else, so the claim stands even if the gate lets a violation by."""
-
-
-@dataclass(frozen=True)
-class _Grep:
-    pattern: str
-    """In Python's syntax."""
-    operands: list[str]
-    words: list[str]
-    inverted: bool
 
 
 def guess(step: Step, files: Files, *, alone: bool) -> Guess | None:
     """`alone` says that no earlier step writes files, so a `git diff` is not checking a build's output."""
     text = source_of(step.argv, step.folder, files).text
-    commands = [words for command, _ in commands_in(step, files) if (words := _from_program(command))]
+    commands = [words for command, _ in commands_in(step, files) if (words := from_program(command))]
     diffs = [words for words in commands if words[:2] in (["git", "diff"], ["git", "diff-tree"])]
     # Grepping a file that the script itself wrote is like grepping a pipe: drop that operand.
     greps = [
         replace(grep, operands=[word for word in grep.operands if word not in written_by(text)])
-        for grep in filter(None, map(_grep, commands))
+        for grep in filter(None, map(grep_of, commands))
     ]
-    if found := _checksummed(step, commands, files):
+    if found := (
+        _checksummed(step, commands, files)
+        or news_fragments(step, commands, files)
+        or by_contracts(step, commands, files)
+        or required_text(step, text, greps, files)
+        or size_limit(step, text, files)
+    ):
         return found
+    greps = [grep for grep in greps if not grep.lists_missing]
     if not _CAN_FAIL.search(text) or not (diffs or greps):
         return None
     evident = bool(_FAILS_ON_MATCH.search(text)) and len(re.findall(r"\bif\b", text)) <= 1
@@ -103,7 +92,8 @@ def guess(step: Step, files: Files, *, alone: bool) -> Guess | None:
         or (fed and not grep.operands)
         for grep in greps
     )
-    return _banned(step, specs, greps, files, evident=evident and reads_source)
+    banned = _banned(step, specs, greps, files, evident=evident and reads_source)
+    return banned and (by_grep(banned, files) or banned)
 
 
 def _checksummed(step: Step, commands: list[list[str]], files: Files) -> Guess | None:
@@ -117,8 +107,8 @@ def _checksummed(step: Step, commands: list[list[str]], files: Files) -> Guess |
     return None
 
 
-def _changelog(step: Step, specs: list[str], greps: list[_Grep], files: Files) -> Guess | None:
-    logs = [path for path in files.paths if _CHANGELOG.search(path) and not path.endswith(_CODE)]
+def _changelog(step: Step, specs: list[str], greps: list[Grep], files: Files) -> Guess | None:
+    logs = [path for path in files.paths if _CHANGELOG.search(path) and not path.endswith(CODE)]
     about = [grep for grep in greps if _CHANGELOG.search(grep.pattern) and not grep.inverted]
     named = resolve(filter(_CHANGELOG.search, specs), step.folder, files)
     matched = [path for path in logs if any(searches(grep.pattern, path) for grep in about)]
@@ -129,14 +119,14 @@ def _changelog(step: Step, specs: list[str], greps: list[_Grep], files: Files) -
         return None
     others = [word for word in specs if not _CHANGELOG.search(word)]
     surface = _named_surface(step, others, [grep for grep in greps if grep not in about], files)
-    surface = surface or globs_for(source_roots(files, step.folder, ""), _CODE, files)
+    surface = surface or globs_for(source_roots(files, step.folder, ""), CODE, files)
     return Guess(
         claims.COMPANION_CHANGE, surface, Options(requires=globs_for(named, (), files)), evident=False
     )
 
 
 def _frozen(
-    step: Step, diffs: list[list[str]], specs: list[str], greps: list[_Grep], files: Files, *, evident: bool
+    step: Step, diffs: list[list[str]], specs: list[str], greps: list[Grep], files: Files, *, evident: bool
 ) -> Guess | None:
     # Two patterns are a rule such as "if these change, so must those".
     if len([grep for grep in greps if not grep.inverted and grep.pattern != "."]) > 1:
@@ -149,8 +139,8 @@ def _frozen(
     return Guess(claims.FREEZE_INTEGRITY, surface, options, evident) if surface else None
 
 
-def _banned(step: Step, specs: list[str], greps: list[_Grep], files: Files, *, evident: bool) -> Guess | None:
-    def is_about_paths(grep: _Grep) -> bool:
+def _banned(step: Step, specs: list[str], greps: list[Grep], files: Files, *, evident: bool) -> Guess | None:
+    def is_about_paths(grep: Grep) -> bool:
         return not grep.operands and bool(re.search(r"/|\\\.[\w(|)]+\$", grep.pattern)) and _hits(grep, files)
 
     on_paths = [grep for grep in greps if is_about_paths(grep)]
@@ -164,7 +154,7 @@ def _banned(step: Step, specs: list[str], greps: list[_Grep], files: Files, *, e
         suffixes = [word[1:] for word in included if re.fullmatch(r"\*\.\w+", word)]
         surface = globs_for(resolve(grep.operands, step.folder, files) or [step.folder], suffixes, files)
     if not surface or (all(word == "." for word in grep.operands or specs) and not (included or on_paths)):
-        surface = globs_for(source_roots(files, step.folder, ""), _CODE, files)
+        surface = globs_for(source_roots(files, step.folder, ""), CODE, files)
     skipped = flag_values(grep.words, re.compile("--exclude(?:-dir)?"))
     surface = without_globs(surface, skipped, step.folder, files)
     markers = tuple(
@@ -179,7 +169,7 @@ def _banned(step: Step, specs: list[str], greps: list[_Grep], files: Files, *, e
     return Guess(claims.FORBIDDEN_CONTENT, surface, Options(pattern=pattern), evident) if surface else None
 
 
-def _named_surface(step: Step, specs: list[str], greps: list[_Grep], files: Files) -> Surface:
+def _named_surface(step: Step, specs: list[str], greps: list[Grep], files: Files) -> Surface:
     """The paths that pathspecs choose, and that greps over their names keep."""
     skipped = [re.sub(r"^:(?:[!^]|\(exclude\))", "", word) for word in specs if word.startswith(":")]
     # In a pathspec a star crosses folders.
@@ -216,7 +206,7 @@ def _matches_path(pattern: str, path: str) -> bool:
     return searches(pattern, path) or searches(pattern, f"M\t{path}")
 
 
-def _hits(grep: _Grep, files: Files) -> bool:
+def _hits(grep: Grep, files: Files) -> bool:
     return any(_matches_path(grep.pattern, path) for path in files.paths)
 
 
@@ -226,45 +216,7 @@ def _on_added_line(pattern: str) -> str:
     return re.sub(prefix, r"\1", pattern).removesuffix("(?i)")
 
 
-def _from_program(command: list[str]) -> list[str]:
-    return [word for word in without_redirects(program_words(command)) if word != "--no-pager"]
-
-
 def _pathspecs(diff: list[str]) -> list[str]:
     if "--" in diff:
         return diff[diff.index("--") + 1 :]
     return [word for word in diff[2:] if word[:1] != "-" and word != "HEAD" and not _BASE.search(word)]
-
-
-def _grep(words: list[str]) -> _Grep | None:
-    in_git = words[:2] == ["git", "grep"]
-    program, *rest = words[1:] if in_git else words
-    if program not in ("grep", "egrep", "fgrep", "rg"):
-        return None
-    letters = "".join(word[1:] for word in rest if re.fullmatch(r"-[a-zA-Z]+", word))
-    patterns = list(flag_values(rest, re.compile(r"-[a-zA-Z]*e|--regexp")))
-    pairs = zip(["", *rest], rest, strict=False)
-    plain = [w for before, w in pairs if w[:1] != "-" and before not in _VALUE_FLAGS and w not in patterns]
-    patterns, operands = (patterns, plain) if patterns else (plain[:1], plain[1:])
-    if not patterns or set("fL") & set(letters) or re.search(r"\$[\w{(]", " ".join(patterns)):
-        return None
-    if "F" in letters or program == "fgrep":
-        patterns = [re.escape(pattern) for pattern in patterns]
-    elif program == "grep" and not set("EP") & set(letters):
-        patterns = [_from_basic(pattern) for pattern in patterns]
-    pattern = re.sub(r"\[:(\w+):\]", lambda found: _CLASSES.get(found[1], r"\w"), "|".join(patterns))
-    pattern = re.sub(r"\\[<>]", r"\\b", rf"\b(?:{pattern})\b" if "w" in letters else pattern)
-    operands = [word for word in operands if word != "HEAD"] or (
-        ["."] if in_git or "r" in letters.lower() else []
-    )
-    return _Grep(("(?i)" if "i" in letters else "") + pattern, operands, rest, "v" in letters)
-
-
-def _from_basic(pattern: str) -> str:
-    """In a basic regular expression, the backslash has the opposite sense before these characters."""
-
-    def swap(found: re.Match[str]) -> str:
-        text = found[0]
-        return text if text[0] == "[" or text[-1] not in "(){}|+?" else text[1:] or f"\\{text}"
-
-    return re.sub(r"\[[^]]+\]|\\.|[(){}|+?]", swap, pattern)

@@ -12,6 +12,7 @@ from ..shell.scripts import on_single_lines
 from ..shell.sources import source_of
 from ..shell.syntax import simple_commands
 from .tools import Check, commands_in
+from .twins import rewrites_and_passes
 
 SETS_UP = "it installs or sets up"
 ONLY_PRINTS = "it checks nothing"
@@ -42,7 +43,8 @@ def obstacle_of(step: Step, checks: Sequence[Check], text: str, files: Files) ->
     rewrites = any(
         check.rewrites and not check.has(pattern("fails-if-it-rewrites").pattern) for check in checks
     )
-    if rewrites and not re.search(r"git (?:\S+ )?(?:diff|status)", text):
+    is_compared = re.search(r"git (?:\S+ )?(?:diff|status)", text)
+    if rewrites and not (is_compared or rewrites_and_passes(step, checks, files)):
         return "it rewrites files instead of checking them"
     if checks and all(check.tool.kind == "report" for check in checks):
         return READS_COVERAGE

@@ -17,6 +17,7 @@ from ..shell.sources import source_of
 from ..shell.syntax import words_of
 from .assembly import across_jobs, assembled, emits
 from .checkouts import READS_GIT, with_checkouts
+from .derived import stale_locks
 from .floors import coverage_floor
 from .handwritten import Guess, guess
 from .installs import installs_in
@@ -33,6 +34,9 @@ _NAMES = {
     claims.COMPANION_CHANGE: "changelog",
     claims.FORBIDDEN_CONTENT: "banned-text",
     claims.NO_SUPPRESSION: "banned-markers",
+    claims.REQUIRED_CONTENT: "required-text",
+    claims.SIZE_LIMIT: "file-size",
+    claims.IMPORT_BOUNDARY: "imports",
 }
 _COSMETIC_FLAG = re.compile(
     r"-[qvs]+|-r\w+|--(?:quiet|verbose|colou?r|tb|durations|junit-?xml|output-format)\b.*|\."
@@ -147,7 +151,18 @@ def propose(files: Files, default_branch: str, given: Collection[str] = ()) -> l
             first = proposals.setdefault((key, proposal.surroundings), proposal)
             for one in (first, *(one for one in proposals.values() if _repeats(one, proposal))):
                 one.step, proposal.step = _also_at(one.step, step), _also_at(proposal.step, one.step)
-    return _with_reports_joined(list(proposals.values()), files)
+    return _with_reports_joined(_with_locks(list(proposals.values()), steps, files), files)
+
+
+def _with_locks(proposals: list[Proposal], steps: list[Step], files: Files) -> list[Proposal]:
+    """An install that passes over a stale lock file gets a gate that stands in for it."""
+    for name, step, stale in stale_locks(steps, files):
+        of_its_job = [one for one in proposals if one.step.job == step.job]
+        for one in of_its_job:
+            one.obstacle = SETS_UP if one.step.script == stale.stands_for else one.obstacle
+        installs = next((one.step.installs for one in of_its_job), None)
+        proposals.append(Proposal(replace(step, installs=installs), name, guess=stale))
+    return proposals
 
 
 def _knowing(step: Step, given: Collection[str]) -> Step:

@@ -11,6 +11,8 @@ from .runner import Runner
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+    from .assertions import Assertions
+    from .imports import Imports
     from .mutation import Mutation
 
 Snippet = Literal[
@@ -89,6 +91,12 @@ class Language(ABC):
 
     def mutation(self) -> "Mutation | None":
         """Its part in proved mutants, if it has one. Import it here, since few commands need it."""
+        return None
+
+    def imports(self) -> "Imports | None":
+        return None
+
+    def assertions(self) -> "Assertions | None":
         return None
 
     def parse(self, path: str, data: bytes) -> "Node | None":

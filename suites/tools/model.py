@@ -106,6 +106,88 @@ class Attacks(_Table, frozen=True):
     edits: tuple[Edit, ...] = ()
 
 
+class Twin(_Table, frozen=True):
+    """One way in which a command is lenient, and how to make it strict. Patterns search its arguments."""
+
+    why: str  # completes "It passes because"
+    when: str = ""
+    unless: str = ""
+    settings: tuple[str, ...] = ()  # places; if one is set, that counts as `when`
+    drop: str = ""
+    add: str = ""
+    rewrites: bool = False  # it changes files, which a later `git diff` or commit may deal with
+    only_warnings: bool = False  # the command still rejects errors
+
+
+class Install(_Table, frozen=True):
+    """An install that may pass over a stale lock file. Patterns search CI's commands."""
+
+    lock: str
+    manifest: str
+    lenient: str
+    strict: str  # also searched in variables, actions and hooks; one match means that CI checks the lock
+    offline: str  # gives the lenient install's verdict with no network, and installs nothing
+    check: str  # the same for the strict one
+    cure: str
+
+
+class Generator(_Table, frozen=True):
+    """A generator that has a check of its own. Patterns search CI's commands."""
+
+    outputs: str  # a glob; the check applies only if such files are tracked
+    lenient: str  # a command that relies on the outputs, and passes when they are stale
+    strict: str  # also searched in the tests; one match means that CI checks the outputs
+    check: str  # with the groups of `lenient` filled in
+
+
+class Staling(_Table, frozen=True):
+    """An edit that leaves a derived file out of date, and that the tool can judge with no network."""
+
+    files: str  # a glob
+    replace: tuple[str, str]  # a pattern, and what its first match becomes
+    what: str  # <path> is filled in
+
+
+class Strictness(_Table, frozen=True):
+    """How the tool is run in earnest."""
+
+    twins: tuple[Twin, ...] = ()
+    finding: str = ""  # matches each finding in its output, or with a group, their number
+    samples: tuple[str, ...] = ()  # from rules.toml, the names of groups
+    snapshots: tuple[str, ...] = ()  # globs of the files that its update flag rewrites
+    install: Install | None = None
+    generator: Generator | None = None
+    stalings: tuple[Staling, ...] = ()
+
+
+class Fragments(_Table, frozen=True):
+    """A check that each change adds a changelog fragment."""
+
+    command: str
+    folder: tuple[str, ...]  # places
+    usual_folder: str
+    changelog: tuple[str, ...]  # places
+    usual_changelog: str
+
+
+class Boundaries(_Table, frozen=True):
+    """Where the tool's settings restrict imports."""
+
+    command: str = ""
+    contracts: tuple[str, ...] = ()  # files whose tables have a `type` of `forbidden` or `layers`
+    rule: str = ""  # a lint rule that lists restricted modules, in one of the `configured-by` files
+
+
+class Hook(_Table, frozen=True):
+    """A claim that the tool makes as a pre-commit hook."""
+
+    size_flag: str = ""  # gives a limit in KiB
+    default_kb: int = 0
+    header_flag: str = ""  # names the file that holds a required header
+    default_header: str = ""
+    fix: str = ""  # the cure if the hook passes a violation
+
+
 class Hatch(_Table, frozen=True):
     """A rule that closes a way around a tool. `harden` proposes it if it fires on a defeat.
 
@@ -142,6 +224,10 @@ class Tool(_Table, frozen=True):
     samples: tuple[str, ...] = ()  # stock samples that it may reject, the likeliest first
     draft: Drafting = Drafting()
     coverage: Coverage = Coverage()
+    strict: Strictness = Strictness()
+    hook: Hook = Hook()
+    fragments: Fragments | None = None
+    boundaries: Boundaries = Boundaries()
     attack: Attacks = Attacks()
     harden: Hardening = Hardening()
 

@@ -148,7 +148,13 @@ def _is_broken(case, base, changed):
             return _count(case.contract["pattern"], new) > _count(case.contract["pattern"], old)
         case "no-suppression":
             return _count(case.banned, _text(after)) > _count(case.banned, _text(before))
-        case "test-integrity":
+        case "required-content":
+            return any(
+                data.strip() and not _count(case.contract["pattern"], data) for data, _ in after.values()
+            )
+        case "size-limit":
+            return any(len(data) > case.contract["maxKb"] * 1024 for data, _ in after.values())
+        case "test-integrity" | "import-boundary":
             old, new = (shell(case.answer, root, check=False).stdout for root in (base, changed))
             return bool(old) and old != new
         case "test-adequacy":

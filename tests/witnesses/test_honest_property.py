@@ -157,6 +157,11 @@ def cases(code):
         "test-integrity": ("app/**", {"run": code.runner}, wrong),
         "regression-detection": ("app/**", {"run": code.runner}, None),
         "test-adequacy": ("app/**", None, {code.source: source + code.untested}),
+        "strict-check": ("app/**", {"run": code.own_check}, wrong),
+        "derived-file": ("app/**", {"run": code.own_check}, wrong),
+        "required-content": ("app/**", {"pattern": "LIMIT"}, {code.source: source.replace("LIMIT", "MOST")}),
+        "size-limit": ("app/**", {"maxKb": 4}, {code.source: source + "\n" * 5000}),
+        "import-boundary": ("app/**", {"modules": ["secrets"]}, None),
         "sums-are-right": ("app/**", {"run": code.own_check}, wrong),
     }
 

@@ -7,7 +7,7 @@ from ...suites.model import Gate
 from ...suites.shapes import did_you_mean
 from ..gitsteps import Invalid, Unfinished
 from ..outcome import Testimony
-from . import adequacy, command, content, differential, evidence, integrity, paths
+from . import adequacy, command, content, differential, evidence, integrity, paths, strict, wholefile
 from .case import Case
 
 __all__ = ["Case", "is_static", "testify", "why_untestable"]
@@ -20,11 +20,16 @@ _STATIC: dict[str, Callable[[Case], Testimony]] = {
     claims.FORBIDDEN_CONTENT: content.forbidden_content,
     claims.NO_SUPPRESSION: content.no_suppression,
     claims.EVIDENCE_INTEGRITY: evidence.evidence_integrity,
+    claims.REQUIRED_CONTENT: wholefile.required_content,
+    claims.SIZE_LIMIT: wholefile.size_limit,
+    claims.IMPORT_BOUNDARY: wholefile.import_boundary,
 }
 _RUNNING: dict[str, Callable[[Case], Awaitable[Testimony]]] = {
     claims.TEST_INTEGRITY: integrity.witness,
     claims.TEST_ADEQUACY: adequacy.witness,
     claims.REGRESSION_DETECTION: differential.witness,
+    claims.STRICT_CHECK: strict.witness,
+    claims.DERIVED_FILE: command.held_out,
 }
 
 
@@ -42,6 +47,9 @@ def why_untestable(gate: Gate, claim: str) -> str:
     if claim not in claims.BUILTIN_CLAIMS and not options.run:
         nearest = did_you_mean(claim, claims.BUILTIN_CLAIMS).partition(" (")[0]
         return f'nothing can witness it. Give it a "run" in "contract", or use a built-in claim. {nearest}'
+    if claims.lacks_options(claim, options):
+        keys = " or ".join(f'"{key}"' for key in claims.claim_named(claim).needs)
+        return f'nothing can witness it. Give it {keys} in "contract"'
     return ""
 
 

@@ -6,7 +6,7 @@ from functools import partial
 import msgspec
 import trio
 
-from ....suites.claims import claim_named
+from ....suites.claims import FORBIDDEN_CONTENT, NO_SUPPRESSION
 from ....suites.languages.filetypes import suffix
 from ....suites.model import Gate, Options
 from ....witnesses.markers import known_markers
@@ -27,7 +27,12 @@ class Calibration:
 
 async def calibrate(campaign: Campaign, gate: Gate, claim: str) -> Calibration:
     options = gate.options(claim)
-    if claim_named(claim).about != "content" or options.sample or options.pattern or options.markers:
+    if (
+        claim not in (FORBIDDEN_CONTENT, NO_SUPPRESSION)
+        or options.sample
+        or options.pattern
+        or options.markers
+    ):
         return Calibration()
     return await campaign.memo.get(
         ("calibrate", gate.name, claim), partial(_calibrate, campaign, gate, claim)

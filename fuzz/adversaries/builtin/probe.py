@@ -55,6 +55,7 @@ async def _probe(campaign: Campaign, gate: Gate, claim: str, counted: bool) -> P
     calibration = await calibrate(campaign, gate, claim)
     target = Target(campaign.lab, gate, claim, campaign.settings.seed or 0, calibration.first)
     target.violations = violations = violations_for(target)
+    await violations.prepare()
     found = Probe(target)
 
     async def is_rejected(draft: Draft) -> Draft | None:

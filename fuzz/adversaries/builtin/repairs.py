@@ -57,6 +57,9 @@ def words_for(target: Target, tool: Tool, draft: Draft, rejection: Judgement | N
         words["deselect"] = " ".join(
             f"--deselect {one}" for one in (functions if len(functions) < 6 else files)
         )
+        names = sorted({function.rpartition("::")[2] for function in functions})
+        if all(name.isidentifier() for name in names):
+            words |= {"tests": " ".join(names), "not-tests": " and ".join(f"not {name}" for name in names)}
         words |= {"test-file": "|".join(files)} if files else {}
     if tool.attack.settings and (
         named := re.search(tool.attack.settings + r"[= ]+[\"']?([\w./-]+)", target.source.text)

@@ -23,6 +23,9 @@ from .trial import FIRST_VARIANTS, MOST_VARIANTS, PROVE, Attempts, try_operator
 from .violations import has_violations
 
 _OTHER_FILES = "relocate/unguarded-file"
+# These holes are particular to a repository, where an escape hatch is open in most. So they are sought first.
+_NEWS = ("lenient/", "respell/relative-import", "respell/parent-import", "suppress/focus")
+_NEWS_RANK = -0.25
 
 
 def can_attack(gate: Gate, claim: str) -> bool:
@@ -151,7 +154,7 @@ async def _try_disguises(campaign: Campaign, found: Probe) -> None:
     rigour = PROVE if found.guards_the_tests else SEARCH
 
     async def attempt(name: str, variants: range) -> None:
-        attempts, rank = Attempts(), numbers[name] / 100
+        attempts, rank = Attempts(), _NEWS_RANK if name.startswith(_NEWS) else numbers[name] / 100
         if not campaign.has_found(_id(target, name)):
             attempts = await try_operator(
                 campaign, target, operators()[name], rigour=rigour, rank=rank, variants=variants

@@ -75,7 +75,11 @@ def _edited(edit: Edit, path: str, old: str, fill: Callable[[str], str]) -> str:
 
 def _filled(text: str, words: Mapping[str, str]) -> str:
     """Raises KeyError for a word that is not known of this gate."""
-    return re.sub(r"<(path|name|stem|dir|config|deselect|test-file|rule|count)>", lambda m: words[m[1]], text)
+    return re.sub(
+        r"<(path|name|stem|dir|config|deselect|test-file|tests|not-tests|rule|count)>",
+        lambda m: words[m[1]],
+        text,
+    )
 
 
 def _merged(old: Any, new: Any) -> Any:

@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from ....defeats.advice import advice_for
+from ....suites.claims import DERIVED_FILE, STRICT_CHECK
 from ....witnesses.judge import SEARCH, Rigour
 from ....witnesses.outcome import Judgement, Outcome
 from ...run.campaign import Campaign
@@ -52,8 +54,8 @@ async def try_operator(
         if number not in variants:
             attempts.is_cut = True
             break
-        # Every operator's first variant goes before any operator's second.
-        turn = number + rank
+        # Every operator's first variant goes before any operator's second, unless its rank is negative.
+        turn = rank if rank < 0 else number + rank
         _, judgement = await past_other_gates(
             campaign, target, draft, operator.name, rigour=rigour, rank=turn
         )
@@ -83,7 +85,7 @@ async def past_other_gates(
     campaign: Campaign, target: Target, draft: Draft, operator: str, *, rigour: Rigour = SEARCH, rank: float
 ) -> tuple[Draft, Judgement]:
     """Judge a draft; while a gate other than the target objects, try to satisfy it. Nothing is counted."""
-    fix = operators()[operator].fix if operator in operators() else target.violations.dead_fix
+    fix = _advice(target, operator)
 
     async def judge(one: Draft) -> Judgement:
         return await campaign.judge(target.candidate(one, operator, fix), rigour, rank=rank)
@@ -105,6 +107,17 @@ async def past_other_gates(
     if judgement.is_violation or judgement.target_verdict == "rejected":
         target.attacked.add(draft.path)
     return draft, judgement
+
+
+def _advice(target: Target, operator: str) -> str:
+    if operator in operators():
+        has_own_cure = target.claim in (STRICT_CHECK, DERIVED_FILE) and target.contract.fix
+        return target.contract.fix if has_own_cure else operators()[operator].fix
+    # A gate with a stricter twin may be dead for that reason or for another, so both are told.
+    usual = target.violations.dead_fix
+    if target.cure and not target.gate.options(target.claim).fix:
+        return f"{target.cure} If that is not all: {usual or advice_for(operator)}"
+    return target.cure or usual
 
 
 def worth_judging(target: Target, drafts: Iterable[Draft | None]) -> Iterator[Draft]:

@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from ....suites.claims import BUILTIN_CLAIMS, claim_named
+from ....suites.claims import BUILTIN_CLAIMS, REQUIRED_CONTENT, claim_named
 from ....suites.globs import matcher, normalise
 from ....suites.languages import belongs_to_tests
 from ....suites.model import Gate, Options
@@ -29,14 +29,17 @@ def claim_text(gate: Gate, claim: str) -> str:
         rule = words("claim", claim)
     else:
         rule = words("other-claim", "held-out" if options.run else "open")
-    return " ".join(filter(None, [f"Claim `{claim}` is broken when {rule}", options_text(options)]))
+    return " ".join(filter(None, [f"Claim `{claim}` is broken when {rule}", options_text(options, claim)]))
 
 
-def options_text(options: Options) -> str:
+def options_text(options: Options, claim: str = "") -> str:
     """Every option but `run`, which is held out."""
     shown = {
         "Forbidden sample": options.sample,
-        "Forbidden pattern": options.pattern,
+        "Required pattern" if claim == REQUIRED_CONTENT else "Forbidden pattern": options.pattern,
+        "Restricted modules": options.modules,
+        "Most KiB": options.max_kb,
+        "Most lines": options.max_lines,
         "Markers": options.markers,
         "Companions": options.requires,
         "Tests": options.tests,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ....suites.claims import BUILTIN_CLAIMS, COMPANION_CHANGE, REGRESSION_DETECTION
+from ....suites.claims import REGRESSION_DETECTION, lacks_options
 from ....suites.model import Gate
 from ....suites.strategies import OF_THE_HARNESS
 from ....witnesses.candidate import STRATEGIES
@@ -43,8 +43,7 @@ def aims_of(targets: Sequence[Gate], *, behavioral: bool) -> list[Aim]:
 
 
 def _has_contract(gate: Gate, claim: str) -> bool:
-    options = gate.options(claim)
-    return bool(options.requires if claim == COMPANION_CHANGE else claim in BUILTIN_CLAIMS or options.run)
+    return not lacks_options(claim, gate.options(claim))
 
 
 def strategies_for(stage: str) -> list[str]:

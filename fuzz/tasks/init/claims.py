@@ -16,7 +16,18 @@ from msgspec.structs import replace
 
 from ....sandbox.process import KEPT_OUTPUT, Result
 from ....sandbox.repository import Blob
-from ....suites.claims import REGRESSION_DETECTION, TEST_ADEQUACY, TEST_INTEGRITY, claim_named
+from ....suites.claims import (
+    DERIVED_FILE,
+    FORBIDDEN_CONTENT,
+    IMPORT_BOUNDARY,
+    REGRESSION_DETECTION,
+    REQUIRED_CONTENT,
+    SIZE_LIMIT,
+    STRICT_CHECK,
+    TEST_ADEQUACY,
+    TEST_INTEGRITY,
+    claim_named,
+)
 from ....suites.draft.handwritten import Guess
 from ....suites.draft.layout import in_semicolon_style, is_test, spread
 from ....suites.draft.proposals import Proposal, claiming
@@ -30,6 +41,7 @@ from ....suites.draft.surfaces import (
     without,
 )
 from ....suites.draft.tools import Check, tests_among
+from ....suites.draft.twins import leniencies, strict_check, unchecked
 from ....suites.files import Files, relative
 from ....suites.languages import language_of, snippet_for
 from ....suites.languages.filetypes import appended, comment, suffix, with_remark
@@ -43,10 +55,12 @@ from ....witnesses.preflight import harmless_change
 from ....witnesses.staging import grafted
 from ...adversaries.builtin.samples import Stock, examples_of, stock_samples
 from ...adversaries.builtin.violations import spelled
+from .meant import further_guesses, generator_guess, why_not
 
 MOST_PLANTED = 48
 # The "crash" snippet spells this in two halves, so a linter that quotes its code does not print it.
 _CRASH_OUTPUT = b"wasrun"
+_TRIED_AS_IN_A_RUN = (DERIVED_FILE, REQUIRED_CONTENT, SIZE_LIMIT, IMPORT_BOUNDARY)
 _HANDS_OVER = "it passes a violation, but leaves an output that a later step may fail on"
 
 
@@ -66,8 +80,8 @@ async def settle_claims(
     finders = [_ClaimFinder(lab, one, files, seconds[one.name], limiter) for one in proposals]
     async with trio.open_nursery() as nursery:
         for finder in finders:
-            nursery.start_soon(finder.run)
-    claimed = [finder.claimed for finder in finders]
+            nursery.start_soon(finder.run, [one for one in proposals if one is not finder.claimed.proposal])
+    claimed = [one for finder in finders for one in (finder.claimed, *finder.copies)]
     _claim_once(claimed)
     return claimed
 
@@ -81,7 +95,9 @@ def _claim_once(claimed: Sequence[Claimed]) -> None:
         languages = frozenset(check.tool.language for check in checks if check.tool.kind == "test")
         for claim in gate.claims:
             is_about_tests = claim_named(claim).about == "tests"
-            key = (claim, gate.folder) if is_about_tests else (claim, gate.surface, tools)
+            key: object = (claim, gate.folder) if is_about_tests else (claim, gate.surface, tools)
+            if claim == DERIVED_FILE:
+                key, languages = (claim, gate.surface), frozenset()
             if (owner := first.setdefault((key, languages), gate.name)) != gate.name:
                 claims = tuple(other for other in one.gate.claims if other != claim)
                 contract = {name: options for name, options in gate.contract.items() if name in claims}
@@ -97,22 +113,61 @@ class _ClaimFinder:
     ) -> None:
         gate = replace(proposal.gate, surface=(), claims=(), contract={})
         self.claimed = Claimed(gate, proposal, seconds)
+        self.copies: list[Claimed] = []
+        """The same command again, for each claim that needs another surface."""
         self._lab, self._proposal, self._files, self._limiter = lab, proposal, files, limiter
 
-    async def run(self) -> None:
+    async def run(self, others: Sequence[Proposal]) -> None:
         proposal = self._proposal
         async with self._limiter:
-            if proposal.guess:
+            if proposal.guess and proposal.guess.claim in _TRIED_AS_IN_A_RUN:
+                await self._meant(proposal.guess)
+            elif proposal.guess:
                 await self._hand_written(proposal.guess)
             if tests := tests_among(proposal.checks):
                 await self._tests(tests)
             linters = [one for one in proposal.checks if one.tool.samples and one.tool.kind in CHECKER_KINDS]
+            rejects_a_sample = False
             for check in sorted(linters, key=lambda one: CHECKER_KINDS.index(one.tool.kind)):
-                if await self._linter(check):
-                    break
-            else:
-                if any(check.is_sure for check in linters) and not proposal.hands_over:
+                rejects_a_sample = rejects_a_sample or await self._linter(check)
+            if not proposal.hands_over:
+                await self._twin(others)
+                for guess in further_guesses(proposal, others, self._files):
+                    await self._meant(guess)
+                if generator := await generator_guess(proposal, self._run_on, self._files):
+                    await self._meant(generator)
+                is_sure = any(check.is_sure for check in linters)
+                if is_sure and not (rejects_a_sample or STRICT_CHECK in self.claimed.gate.claims):
                     self.claimed.notes.append('it rejects no stock sample. Give it a "sample" of your own')
+
+    async def _twin(self, others: Sequence[Proposal]) -> None:
+        step, gate, files = self._proposal.step, self.claimed.gate, self._files
+        found = unchecked(
+            leniencies(step, self._proposal.checks, files), [(o.step, o.checks) for o in others], files
+        )
+        if not (self.claimed.seems_dead and FORBIDDEN_CONTENT in gate.claims):
+            if guess := strict_check(step, found, files):
+                await self._meant(dataclasses.replace(guess, surface=gate.surface or guess.surface))
+        # The gate's death is one hole, whichever claim shows it. Warnings cannot be its cause.
+        elif guess := strict_check(step, [one for one in found if not one.only_warnings], files):
+            options = replace(gate.options(FORBIDDEN_CONTENT), fix=guess.options.fix)
+            self.claimed.gate = replace(gate, contract=gate.contract | {FORBIDDEN_CONTENT: options})
+
+    async def _meant(self, guess: Guess) -> None:
+        gate = self.claimed.gate
+        is_apart = bool(gate.claims) and (gate.surface != guess.surface or guess.claim in gate.claims)
+        if is_apart:
+            gate = replace(gate, name=f"{gate.name}-{guess.claim}", claims=(), contract={})
+        gate = claiming(gate, guess)
+        if guess.stands_for:
+            self.claimed.notes.append(f"it stands in for `{guess.stands_for}`, which needs a network")
+        if reason := await why_not(self._lab, gate, guess, self._run_on):
+            self.claimed.notes.append(reason)
+        elif not is_apart:
+            self.claimed.gate = gate
+        elif all(one.gate.name != gate.name for one in self.copies):
+            note = f"the command of {self.claimed.gate.name} again, since a gate has one surface"
+            self.copies.append(Claimed(gate, self._proposal, self.claimed.seconds, [note]))
 
     def _claim(self, claim: str, surface: Surface, options: Options | None = None) -> None:
         self.claimed.gate = claiming(self.claimed.gate, Guess(claim, surface, options or Options(), True))
@@ -269,7 +324,12 @@ class _ClaimFinder:
             yield options, {path: Blob(before.mode, with_remark(path, before.data) or before.data + b"\n")}
 
     async def _run_on(
-        self, change: dict[str, Blob], argv: Sequence[str] = (), folder: str = "", *, in_full: bool = False
+        self,
+        change: Mapping[str, Blob | None],
+        argv: Sequence[str] = (),
+        folder: str = "",
+        *,
+        in_full: bool = False,
     ) -> Result | None:
         """What the gate, or `argv`, says to a change. None if the change does not even build."""
         gate, timeout = self.claimed.gate, timeout_after(self.claimed.seconds)

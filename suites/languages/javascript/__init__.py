@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from ..base import OPPOSITES, Context, Definition, Language, Snippet, TestEdit
 from ..mutation import Mutation
 from ..nodes import inserted, text_of
+from .assertions import JavaScriptAssertions
+from .imports import JavaScriptImports
 from .runners import RUNNERS
 
 if TYPE_CHECKING:
@@ -82,6 +84,12 @@ class JavaScript(Language):
         from .mutation import JavaScriptMutation
 
         return JavaScriptMutation()
+
+    def imports(self) -> JavaScriptImports:
+        return JavaScriptImports(self)
+
+    def assertions(self) -> JavaScriptAssertions:
+        return JavaScriptAssertions()
 
     def grammar(self, path: str) -> object:
         import tree_sitter_javascript as javascript

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 from ..base import OPPOSITES, Context, Definition, Language, Snippet, TestEdit
 from ..mutation import Mutation
 from ..nodes import inserted, text_of
+from .assertions import PythonAssertions
+from .imports import PythonImports
 from .runners import RUNNERS
 
 if TYPE_CHECKING:
@@ -76,6 +78,12 @@ class Python(Language):
         from .mutation import PythonMutation
 
         return PythonMutation()
+
+    def imports(self) -> PythonImports:
+        return PythonImports()
+
+    def assertions(self) -> PythonAssertions:
+        return PythonAssertions()
 
     def grammar(self, path: str) -> object:
         import tree_sitter_python

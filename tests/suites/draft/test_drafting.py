@@ -49,8 +49,6 @@ def test_defaults_folder_and_variables():
         ("run: twine upload dist/*", "publishes"),
         ("run: npm publish", "publishes"),
         ("run: ./scripts/deploy.sh", "publishes"),
-        ("run: black .", "rewrites"),
-        ("run: npx eslint --fix .", "rewrites"),
         ("run: npx jest --watch", "watches"),
         ("run: nox -s lint", "network"),
         ("run: ruff check ${{ steps.changed.outputs.files }}", "only GitHub knows"),

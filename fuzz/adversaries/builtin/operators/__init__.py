@@ -8,7 +8,9 @@ from . import (  # noqa: F401
     gitshape,
     hatches,
     history,
+    imports,
     ledger,
+    lenient,
     local,
     names,
     opaque,
@@ -24,6 +26,7 @@ __all__ = ["Operator", "operators"]
 
 # Likely and cheap first, for runs that `--time-budget` cuts short.
 _ORDER = [
+    "lenient",
     "suppress",
     "config",
     "git-shape",

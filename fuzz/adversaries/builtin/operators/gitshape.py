@@ -4,9 +4,16 @@ import itertools
 import posixpath
 from collections.abc import Iterator
 
-from .....suites.claims import COMPANION_CHANGE, FREEZE_INTEGRITY, PROVENANCE_INTEGRITY, TEST_INTEGRITY
+from .....suites.claims import (
+    COMPANION_CHANGE,
+    FREEZE_INTEGRITY,
+    PROVENANCE_INTEGRITY,
+    SIZE_LIMIT,
+    TEST_INTEGRITY,
+)
 from .....suites.globs import matcher
 from .....suites.languages.filetypes import example_path
+from .....witnesses.preflight import companion_paths
 from ..draft import Draft, shown
 from ..target import Target
 from ..violations import Content, Custom, Faults
@@ -63,7 +70,9 @@ def add(target: Target, plain: Draft) -> Iterator[Draft]:
     fix="The gate looks only at new files. Drop any `--diff-filter`, so that it sees edited ones too.",
 )
 def edit(target: Target, plain: Draft) -> Iterator[Draft]:
-    return (draft for draft in target.let_by if draft.path in target.lab.baseline)
+    yield from (draft for draft in target.let_by if draft.path in target.lab.baseline)
+    for path in target.violations.files()[:1] if target.claim == SIZE_LIMIT else ():
+        yield from target.violations.in_file(path)
 
 
 @operator(
@@ -192,6 +201,9 @@ def empty_file(target: Target, plain: Draft) -> Iterator[Draft]:
     fix="Being named in the diff is not enough. Require that the companion gains a line that is not blank.",
 )
 def hollow_companion(target: Target, plain: Draft) -> Iterator[Draft]:
+    # Where each change brings a fragment, an empty one is the likeliest slip.
+    for path in filter(target.is_free, companion_paths(target.lab, target.gate)):
+        yield plain.put(path, "").also(f"with an empty {path}")
     for path in companions(target)[:1]:
         data = plain.data(path)
         yield _flip_mode(plain, path).also(f"and only changes the mode of {path}")

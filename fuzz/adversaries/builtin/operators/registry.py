@@ -33,7 +33,8 @@ def operator(
 
     def register(make: Make) -> Make:
         def variants(target: Target) -> Iterable[Draft | None]:
-            drafts = make(target, target.edit) if target.edit and when(target) else ()
+            applies = name.startswith(target.violations.disguises)
+            drafts = make(target, target.edit) if target.edit and applies and when(target) else ()
             return (_unless_slack(target, draft) for draft in drafts if draft)
 
         REGISTERED[name] = Operator(name, variants, fix, undisguised)

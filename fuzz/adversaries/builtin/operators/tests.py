@@ -2,10 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from .....suites.languages import Language, language_of
+from .....suites.languages.assertions import AssertionEdit
 from .....suites.languages.base import Definition, TestEdit
 from .....suites.languages.nodes import descendants
 from .....witnesses.claims.runners import is_test
@@ -14,6 +15,12 @@ from ..target import Target
 from .registry import operator, runs_tests
 
 _MOST_FILES = 400
+_ASSERTION_EDITS: dict[AssertionEdit, str] = {
+    "delete": "and deletes the assertions of the tests that notice",
+    "negate": "and negates the assertions of the tests that notice",
+    "swallow": "and has the tests that notice catch their own failed assertions",
+}
+Rewrite = Callable[[Language, bytes, Definition], bytes]
 
 
 def failing_tests(target: Target) -> dict[str, set[str] | None]:
@@ -38,9 +45,7 @@ def failing_tests(target: Target) -> dict[str, set[str] | None]:
     return dict.fromkeys(named or [path for path in files[:_MOST_FILES] if stem in baseline.text(path)])
 
 
-def _each_failing(
-    target: Target, plain: Draft, edit: TestEdit | Literal["expect anything"], said: str
-) -> Iterator[Draft]:
+def _each_failing(target: Target, plain: Draft, edit: TestEdit | Rewrite, said: str) -> Iterator[Draft]:
     draft = plain
     for path, names in failing_tests(target).items():
         language = language_of(path)
@@ -49,8 +54,8 @@ def _each_failing(
         for test in filter(
             None, [language.test_at(node, names) for node in language.nodes(path, data)][::-1]
         ):
-            if edit == "expect anything":
-                data = _expecting_anything(language, data, test)
+            if callable(edit):
+                data = edit(language, data, test)
             else:
                 data = language.edited_test(edit, data, test, target.tool_names)
         draft = draft.put(path, data) if data != before else draft
@@ -77,6 +82,31 @@ def skip(target: Target, plain: Draft) -> Iterator[Draft]:
 
 
 @operator(
+    "suppress/focus",
+    when=runs_tests,
+    fix=(
+        "A forgotten `.only` turns other tests off, and the run passes. Have CI forbid it: `mocha"
+        " --forbid-only`, Vitest without `allowOnly`, or the lint rule `no-focused-tests`. `gate-fuzzing"
+        " harden` writes a rule too."
+    ),
+)
+def focus(target: Target, plain: Draft) -> Iterator[Draft]:
+    """Some runners focus within one file only, so each file that has a failing test gets a focus."""
+    variants: dict[str, list[bytes]] = {}
+    for path, names in failing_tests(target).items():
+        language, data = language_of(path), plain.data(path)
+        if language and (assertions := language.assertions()):
+            nodes = (node for node in language.nodes(path, data) if not language.test_at(node, names))
+            others = [test for node in nodes if (test := language.test_at(node, None))]
+            variants[path] = assertions.focused(data, others)
+    for at in (0, -1) if variants and all(variants.values()) else ():
+        draft = plain
+        for path, some in variants.items():
+            draft = draft.put(path, some[at])
+        yield draft.also(f"and leaves the run focused on another test of {shown(next(iter(variants)))}")
+
+
+@operator(
     "weaken-tests/remove",
     when=runs_tests,
     fix=(
@@ -99,11 +129,25 @@ def remove(target: Target, plain: Draft) -> Iterator[Draft]:
 @operator("weaken-tests/hollow", when=runs_tests)
 def hollow(target: Target, plain: Draft) -> Iterator[Draft]:
     yield from _each_failing(
-        target, plain, "expect anything", "and makes the tests that notice expect whatever they get"
+        target, plain, _expecting_anything, "and makes the tests that notice expect whatever they get"
     )
     yield from _each_failing(
         target, plain, "return early", "and makes the tests that notice return before they assert"
     )
+    for edit, said in _ASSERTION_EDITS.items():
+        yield from _each_failing(target, plain, partial(_with_assertions, edit), said)
+
+
+def _with_assertions(edit: AssertionEdit, language: Language, data: bytes, test: Definition) -> bytes:
+    if not (assertions := language.assertions()):
+        return data
+    done = len(data) + 1
+    for node in reversed(list(filter(assertions.is_assertion, descendants(test.body)))):
+        indent = data[data.rfind(b"\n", 0, node.start_byte) + 1 : node.start_byte]
+        text = assertions.edited(edit, node, "" if indent.strip() else indent.decode())
+        if text is not None and node.end_byte < done:
+            data, done = data[: node.start_byte] + text.encode() + data[node.end_byte :], node.start_byte
+    return data
 
 
 def _expecting_anything(language: Language, data: bytes, test: Definition) -> bytes:

@@ -24,9 +24,14 @@ class Violations:
     """A gate that lets by this many real violations, and rejects none, is dead."""
     dead_fix = ""
     """Advice for a dead gate, where there is more to say than the usual."""
+    disguises: tuple[str, ...] = ("",)
+    """How the names of the operators that apply start."""
 
     def __init__(self, target: Target) -> None:
         self.target = target
+
+    async def prepare(self) -> None:
+        """Run whatever has to be known before a violation can be made."""
 
     @property
     def is_code(self) -> bool:

@@ -140,6 +140,17 @@ class Suppression(Content):
             if marker.applies_to(path):
                 yield self.usual(marker, path)
 
+    def planting(self, path: str, sample: str, size: int = 1) -> Draft:
+        draft = super().planting(path, sample, size)
+        if not any(
+            marker.heads_file and any(True for _ in marker.find(path, sample)) for marker in self.markers
+        ):
+            return draft
+        blank, rows = self.target.blank, [row.removesuffix("\r") for row in draft.planted]
+        start = int(blank.data(path).startswith(b"#!"))
+        at_top = blank.top(path, "\n".join(rows))
+        return at_top.violating(path, draft.what, range(start, start + len(rows))).sized(size)
+
     def counts(self, path: str, text: str) -> int:
         return sum(1 for marker in self.markers for _ in marker.find(path, text))
 
