@@ -41,7 +41,14 @@ async def run_strictly(lab: Lab, gate: Gate, files: Files, *, plain: bool = Fals
     script = f'exec {shlex.join(gate.options(STRICT_CHECK).run)} > "$0" 2>&1'
     async with grafted(lab, files, plain=plain) as tree:
         argv = ("sh", "-c", script, f"{tree.path}/{_OUTPUT}")
-        result = await lab.run(tree, argv, timeout=2 * lab.timeout(gate), cwd=gate.folder)
+        result = await lab.run(
+            tree,
+            argv,
+            timeout=2 * lab.timeout(gate),
+            cwd=gate.folder,
+            environment=gate.environment,
+            services=gate.services,
+        )
         try:
             blob = tree.read(_OUTPUT, _MOST_OUTPUT)
         except OverflowError:
