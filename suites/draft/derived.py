@@ -19,7 +19,9 @@ from .layout import is_test, source_roots
 from .surfaces import escaped, globs_for, guarded, resolve
 from .tools import commands_in
 
-_COMPARES = re.compile(r"\bgit\b[^\n|;&]* (?:diff(?:-index|-files)?|status)\b(?![^\n]*(?:origin/|\.\.|\{\{))")
+_COMPARES = re.compile(
+    r"\bgit\b[^\n|;&]* (?:diff(?:-index|-files)?|status)\b(?![^\n]*(?:origin/|\.\.|\{\{|HEAD[~^]))"
+)
 _HAS_A_BASE = re.compile(r"origin/|\{\{baseline|HEAD[~^]|\.\.|\$|^(?:main|master)$")
 # Runners whose commands are in a file that a step's source may not show.
 _SETTINGS = (

@@ -24,6 +24,8 @@ class Guess:
     """The script can mean nothing else, so the claim stands even if the gate lets a violation by."""
     stands_for: str = ""
     """The install that the gate replaces, since the sandbox has no network."""
+    hook: str = ""
+    """The one hook of the step that makes the claim."""
 
 
 def named_places(step: Step, files: Files) -> list[str]:

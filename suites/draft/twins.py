@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from .. import claims
-from ..files import Files
+from ..files import Files, join
 from ..model import Options
 from ..pipelines.model import Step
 from ..shell.programs import is_a
@@ -49,7 +49,8 @@ def leniencies(step: Step, checks: Sequence[Check], files: Files) -> list[Lenien
     ]
     if not calls:
         return []
-    passed_on = _passed_on(step, files) if len(checks) == 1 else []
+    calls = [one for one in calls if not one.has(one.tool.strict.other_jobs)]
+    passed_on = _passed_on(step, checks[0], files) if len(checks) == 1 else []
     text = source_of(step.argv, step.folder, files).text
     uses_changes = _USES_CHANGES.search(f"{text}\n{files.text(step.origin)}")
     found = []
@@ -76,7 +77,8 @@ def unchecked(
     earnest = set()
     for step, checks in others:
         lenient = [one.check for one in leniencies(step, checks, files)]
-        earnest |= {(one.tool, one.folder) for one in checks if step.in_ci and one not in lenient}
+        calls = (one for one in checks if step.in_ci and not one.has(one.tool.strict.other_jobs))
+        earnest |= {(one.tool, one.folder) for one in calls if one not in lenient}
     return [one for one in found if (one.check.tool, one.check.folder) not in earnest]
 
 
@@ -86,16 +88,26 @@ def rewrites_and_passes(step: Step, checks: Sequence[Check], files: Files) -> bo
 
 
 def _applies(twin: Twin, check: Check, files: Files) -> bool:
+    if twin.settings_hold and not re.search(twin.settings_hold, _settings(check, files)):
+        return False
     is_set = any(files.setting(check.folder, place) is True for place in twin.settings)
     return (not twin.when or check.has(twin.when) or is_set) and not check.has(twin.unless)
 
 
-def _passed_on(step: Step, files: Files) -> list[str]:
+def _settings(check: Check, files: Files) -> str:
+    places = check.tool.draft.configured_by
+    return "".join(
+        str(files.setting(check.folder, place)) if " " in place else files.text(join(check.folder, place))
+        for place in places
+    )
+
+
+def _passed_on(step: Step, check: Check, files: Files) -> list[str]:
     """The flags that `npm test -- -u` and `yarn lint --fix` hand to a package script."""
     if not any(path.endswith("package.json") for path in source_of(step.argv, step.folder, files).scripts):
         return []
     for words, _ in commands_in(step, files):
-        if is_a("package-manager", words[0]):
+        if is_a("package-manager", words[0]) and tuple(words) != check.words:
             if "--" in words:
                 return words[words.index("--") + 1 :]
             name = next(

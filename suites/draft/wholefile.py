@@ -12,7 +12,7 @@ from ..shell.syntax import simple_commands
 from .greps import Grep, from_program, grep_of
 from .guesses import CODE, Guess, named_places
 from .layout import source_roots
-from .surfaces import Surface, flag_values, globs_for, searches, without
+from .surfaces import Surface, flag_values, globs_for, searches, without, without_globs
 from .tools import Check
 
 # Where a script's own test is not known, only a file with none of these is sure to be wrong.
@@ -21,6 +21,8 @@ _ABOUT_HEADERS = re.compile(r"licen[sc]e|copyright|spdx|\breuse lint", re.I)
 _WANTS_A_MATCH = re.compile(r"(?:if|&&) +! [^\n;]*\b(?:grep|rg)\b|\b(?:grep|rg) +-\w*q[^\n;]*\|\|")
 _FAILS = re.compile(r"\bexit +[1-9$]|\bfalse\b|\btest -z|\[ -z|^!", re.M)
 _EACH_FILE = re.compile(r"\bfind\b|ls-files|--name-only|\bfor\b|\bxargs\b")
+_FEEDS_TEXT = re.compile(r"\b(?:xargs|head|cat|sed)\b")
+_SKIPS = re.compile(r"""(?:(?:-not|!) +-(?:i?name|path) +|-path +(?=\S+ +-prune)|:!)["']?([\w./*-]+)""")
 _KIB = {"c": 1 / 1024, "": 1 / 2, "k": 1, "M": 1024}
 _MOST_READ = 3000
 
@@ -29,17 +31,20 @@ def required_text(step: Step, text: str, greps: Sequence[Grep], files: Files) ->
     """A grep that must match, or a script about licences, for text that most files of some kind hold."""
     quoted = (words for inner in re.findall(r'"\$\((.*)\)"', text) for words in simple_commands(inner))
     greps = [*greps, *filter(None, (grep_of(words) for words in map(from_program, quoted) if words))]
+    must_match = _WANTS_A_MATCH.search(text) and _EACH_FILE.search(text)
     wanted = [
-        grep.pattern
+        grep
         for grep in greps
-        if not grep.inverted
-        and (grep.lists_missing or (_WANTS_A_MATCH.search(text) and _EACH_FILE.search(text)))
+        if not grep.inverted and re.search(r"\w{4}", grep.pattern)
+        if grep.lists_missing or (must_match and (grep.operands or _FEEDS_TEXT.search(text)))
     ]
-    is_about_headers = not greps and _ABOUT_HEADERS.search(step.script + step.title)
-    places = named_places(step, files) if wanted or is_about_headers else []
-    for pattern in wanted or ([_ANY_HEADER] if is_about_headers else []):
-        if surface := _holding(pattern, files.paths, places, files):
-            is_evident = bool(wanted and (_FAILS.search(text) or _ABOUT_HEADERS.search(pattern)))
+    patterns = [grep.pattern for grep in wanted]
+    if not greps and _ABOUT_HEADERS.search(step.script + step.title):
+        patterns = [_ANY_HEADER]
+    for pattern in patterns:
+        if surface := _holding(pattern, files.paths, named_places(step, files), files):
+            is_whole_check = len(greps) == 1 and greps[0].lists_missing and _FAILS.search(text)
+            is_evident = bool(wanted and (is_whole_check or _ABOUT_HEADERS.search(pattern)))
             return Guess(claims.REQUIRED_CONTENT, surface, Options(pattern=pattern), is_evident)
     return None
 
@@ -75,16 +80,18 @@ def size_limit(step: Step, text: str, files: Files) -> Guess | None:
         options = Options(max_kb=-(-int(limit[1]) // 1024))
     else:
         return None
-    places = [place for place in named_places(step, files) if not files.is_regular(place)]
-    places = [
-        place for place in places if not re.search(rf"(?:-path|-prune|-v|:!) *\W*{re.escape(place)}", text)
-    ]
+    skipped = [re.sub(r"^\*/", "**/", word).removesuffix("/*") for word in _SKIPS.findall(text)]
+    text = _SKIPS.sub("", text)
+    places = [place for place in named_places(step, files) if not files.is_regular(place) and place in text]
     endings = re.findall(r"\*(\.\w+)", text) or (CODE if options.max_lines else ())
     everywhere = source_roots(files, step.folder, "") if options.max_lines else [step.folder]
-    surface = globs_for(places or everywhere, endings, files)
+    surface = without_globs(globs_for(places or everywhere, endings, files), skipped, step.folder, files)
     if not (surface and 0 < options.max_kb + options.max_lines <= 65536):
         return None
-    return Guess(claims.SIZE_LIMIT, surface, options, evident=bool(found and _FAILS.search(text)))
+    is_evident = (
+        found and _FAILS.search(text) and not re.search(r"-delete|-exec (?!echo|ls|false)|grep -\w*v", text)
+    )
+    return Guess(claims.SIZE_LIMIT, surface, options, bool(is_evident))
 
 
 def by_hook(check: Check, files: Files) -> Guess | None:
@@ -101,12 +108,18 @@ def by_hook(check: Check, files: Files) -> Guess | None:
         limit = int(given) if given.isdecimal() else hook.default_kb
         surface = without(globs_for(["."], (), files), is_skipped, files)
         options = Options(max_kb=limit, fix=hook.fix)
-        return Guess(claims.SIZE_LIMIT, surface, options, evident=True) if 0 < limit <= 65536 else None
+        return (
+            Guess(claims.SIZE_LIMIT, surface, options, True, hook=check.words[-1])
+            if 0 < limit <= 65536
+            else None
+        )
     line = files.text(given or hook.default_header).strip().partition("\n")[0].strip()
     # A hook may keep the year current.
     pattern = re.sub(r"\d{4}(?:\\-\d{4})?", r"[\\d, -]+", re.escape(line).replace("\\ ", " "))
     paths = [path for path in files.paths if not is_skipped(path)]
     surface = without(_holding(pattern, paths, paths, files), is_skipped, files) if pattern else ()
     return (
-        Guess(claims.REQUIRED_CONTENT, surface, Options(pattern=pattern), evident=False) if surface else None
+        Guess(claims.REQUIRED_CONTENT, surface, Options(pattern=pattern), False, hook=check.words[-1])
+        if surface
+        else None
     )

@@ -113,6 +113,7 @@ class Twin(_Table, frozen=True):
     when: str = ""
     unless: str = ""
     settings: tuple[str, ...] = ()  # places; if one is set, that counts as `when`
+    settings_hold: str = ""  # a pattern that the tool's settings must match
     drop: str = ""
     add: str = ""
     rewrites: bool = False  # it changes files, which a later `git diff` or commit may deal with
@@ -152,6 +153,9 @@ class Strictness(_Table, frozen=True):
     """How the tool is run in earnest."""
 
     twins: tuple[Twin, ...] = ()
+    other_jobs: str = (
+        ""  # arguments with which it checks something else, and so is neither lenient nor strict
+    )
     finding: str = ""  # matches each finding in its output, or with a group, their number
     samples: tuple[str, ...] = ()  # from rules.toml, the names of groups
     snapshots: tuple[str, ...] = ()  # globs of the files that its update flag rewrites

@@ -18,7 +18,6 @@ from ....sandbox.process import KEPT_OUTPUT, Result
 from ....sandbox.repository import Blob
 from ....suites.claims import (
     DERIVED_FILE,
-    FORBIDDEN_CONTENT,
     IMPORT_BOUNDARY,
     REGRESSION_DETECTION,
     REQUIRED_CONTENT,
@@ -41,7 +40,6 @@ from ....suites.draft.surfaces import (
     without,
 )
 from ....suites.draft.tools import Check, tests_among
-from ....suites.draft.twins import leniencies, strict_check, unchecked
 from ....suites.files import Files, relative
 from ....suites.languages import language_of, snippet_for
 from ....suites.languages.filetypes import appended, comment, suffix, with_remark
@@ -55,7 +53,7 @@ from ....witnesses.preflight import harmless_change
 from ....witnesses.staging import grafted
 from ...adversaries.builtin.samples import Stock, examples_of, stock_samples
 from ...adversaries.builtin.violations import spelled
-from .meant import further_guesses, generator_guess, why_not
+from .meant import MeantClaims
 
 MOST_PLANTED = 48
 # The "crash" snippet spells this in two halves, so a linter that quotes its code does not print it.
@@ -119,9 +117,10 @@ class _ClaimFinder:
 
     async def run(self, others: Sequence[Proposal]) -> None:
         proposal = self._proposal
+        meant = MeantClaims(self._lab, proposal, self._files, self._run_on, self.claimed.notes)
         async with self._limiter:
             if proposal.guess and proposal.guess.claim in _TRIED_AS_IN_A_RUN:
-                await self._meant(proposal.guess)
+                self.claimed.gate = await meant.add(self.claimed.gate, proposal.guess)
             elif proposal.guess:
                 await self._hand_written(proposal.guess)
             if tests := tests_among(proposal.checks):
@@ -130,44 +129,14 @@ class _ClaimFinder:
             rejects_a_sample = False
             for check in sorted(linters, key=lambda one: CHECKER_KINDS.index(one.tool.kind)):
                 rejects_a_sample = rejects_a_sample or await self._linter(check)
+            claimed = self.claimed
             if not proposal.hands_over:
-                await self._twin(others)
-                for guess in further_guesses(proposal, others, self._files):
-                    await self._meant(guess)
-                if generator := await generator_guess(proposal, self._run_on, self._files):
-                    await self._meant(generator)
+                claimed.gate = await meant.add_all(claimed.gate, others, seems_dead=claimed.seems_dead)
                 is_sure = any(check.is_sure for check in linters)
-                if is_sure and not (rejects_a_sample or STRICT_CHECK in self.claimed.gate.claims):
-                    self.claimed.notes.append('it rejects no stock sample. Give it a "sample" of your own')
-
-    async def _twin(self, others: Sequence[Proposal]) -> None:
-        step, gate, files = self._proposal.step, self.claimed.gate, self._files
-        found = unchecked(
-            leniencies(step, self._proposal.checks, files), [(o.step, o.checks) for o in others], files
-        )
-        if not (self.claimed.seems_dead and FORBIDDEN_CONTENT in gate.claims):
-            if guess := strict_check(step, found, files):
-                await self._meant(dataclasses.replace(guess, surface=gate.surface or guess.surface))
-        # The gate's death is one hole, whichever claim shows it. Warnings cannot be its cause.
-        elif guess := strict_check(step, [one for one in found if not one.only_warnings], files):
-            options = replace(gate.options(FORBIDDEN_CONTENT), fix=guess.options.fix)
-            self.claimed.gate = replace(gate, contract=gate.contract | {FORBIDDEN_CONTENT: options})
-
-    async def _meant(self, guess: Guess) -> None:
-        gate = self.claimed.gate
-        is_apart = bool(gate.claims) and (gate.surface != guess.surface or guess.claim in gate.claims)
-        if is_apart:
-            gate = replace(gate, name=f"{gate.name}-{guess.claim}", claims=(), contract={})
-        gate = claiming(gate, guess)
-        if guess.stands_for:
-            self.claimed.notes.append(f"it stands in for `{guess.stands_for}`, which needs a network")
-        if reason := await why_not(self._lab, gate, guess, self._run_on):
-            self.claimed.notes.append(reason)
-        elif not is_apart:
-            self.claimed.gate = gate
-        elif all(one.gate.name != gate.name for one in self.copies):
-            note = f"the command of {self.claimed.gate.name} again, since a gate has one surface"
-            self.copies.append(Claimed(gate, self._proposal, self.claimed.seconds, [note]))
+                if is_sure and not (rejects_a_sample or STRICT_CHECK in claimed.gate.claims):
+                    claimed.notes.append('it rejects no stock sample. Give it a "sample" of your own')
+            note = f"split from {claimed.gate.name}, since a gate has one surface"
+            self.copies = [Claimed(gate, proposal, claimed.seconds, [note]) for gate in meant.copies]
 
     def _claim(self, claim: str, surface: Surface, options: Options | None = None) -> None:
         self.claimed.gate = claiming(self.claimed.gate, Guess(claim, surface, options or Options(), True))

@@ -6,15 +6,18 @@ Each is tried with the violations of a real run, and stands only if its witness 
 import itertools
 import os
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+
+from msgspec.structs import replace as evolve
 
 from ....sandbox.process import Result
-from ....suites.claims import DERIVED_FILE, STRICT_CHECK
+from ....suites.claims import DERIVED_FILE, FORBIDDEN_CONTENT, STRICT_CHECK
 from ....suites.draft.boundaries import by_lint_rule
 from ....suites.draft.derived import generated, own_check
 from ....suites.draft.guesses import Guess
-from ....suites.draft.proposals import Proposal
-from ....suites.draft.surfaces import without
+from ....suites.draft.proposals import Proposal, claiming
+from ....suites.draft.surfaces import guarded, without
+from ....suites.draft.twins import leniencies, strict_check, unchecked
 from ....suites.draft.wholefile import by_hook
 from ....suites.files import Files
 from ....suites.model import Gate
@@ -28,6 +31,61 @@ from ...adversaries.builtin.violations import violations_for
 _MOST_TRIED = 4
 RunOn = Callable[[change.Files, Sequence[str]], Awaitable[Result | None]]
 """What a command, or with none the gate, says to a change."""
+
+
+@dataclass
+class MeantClaims:
+    """Adds claims to one proposal's gate."""
+
+    lab: Lab
+    proposal: Proposal
+    files: Files
+    run_on: RunOn
+    notes: list[str]
+    copies: list[Gate] = field(default_factory=list)
+    """The same command again, for each claim that needs another surface."""
+
+    async def add_all(self, gate: Gate, others: Sequence[Proposal], *, seems_dead: bool) -> Gate:
+        gate = await self._with_twin(gate, others, seems_dead)
+        for guess in further_guesses(self.proposal, others, self.files):
+            # A generator's own check may share a wider surface, which spares a second run of the tests.
+            if guess.claim == DERIVED_FILE and all(map(gate.guards, guarded(guess.surface, self.files))):
+                guess = replace(guess, surface=gate.surface)
+            gate = await self.add(gate, guess)
+        generator = await generator_guess(self.proposal, self.run_on, self.files)
+        return await self.add(gate, generator) if generator else gate
+
+    async def add(self, gate: Gate, guess: Guess) -> Gate:
+        """`gate` with the claim, if that stands and fits its surface."""
+        is_apart = bool(gate.claims) and (gate.surface != guess.surface or guess.claim in gate.claims)
+        copy = evolve(gate, name=f"{gate.name}-{guess.claim}", claims=(), contract={})
+        if guess.hook and gate.run[1:2] == ("run",) and all(word[0] == "-" for word in gate.run[2:]):
+            copy = evolve(copy, run=(*gate.run, guess.hook))
+        claimant = claiming(copy if is_apart else gate, guess)
+        if guess.stands_for:
+            self.notes.append(f"it stands in for `{guess.stands_for}`, which needs a network")
+        if reason := await why_not(self.lab, claimant, guess, self.run_on):
+            self.notes.append(reason)
+        elif not is_apart:
+            return claimant
+        elif all(one.name != copy.name for one in self.copies):
+            self.copies.append(claimant)
+        return gate
+
+    async def _with_twin(self, gate: Gate, others: Sequence[Proposal], seems_dead: bool) -> Gate:
+        step, files = self.proposal.step, self.files
+        rivals = [(one.step, one.checks) for one in others]
+        found = unchecked(leniencies(step, self.proposal.checks, files), rivals, files)
+        if not (seems_dead and FORBIDDEN_CONTENT in gate.claims):
+            guess = strict_check(step, found, files)
+            return (
+                await self.add(gate, replace(guess, surface=gate.surface or guess.surface)) if guess else gate
+            )
+        # A dead gate is one hole, whichever claim shows it. Warnings cannot be its cause.
+        if guess := strict_check(step, [one for one in found if not one.only_warnings], files):
+            options = evolve(gate.options(FORBIDDEN_CONTENT), fix=guess.options.fix)
+            return evolve(gate, contract=gate.contract | {FORBIDDEN_CONTENT: options})
+        return gate
 
 
 def further_guesses(proposal: Proposal, others: Sequence[Proposal], files: Files) -> Iterator[Guess]:

@@ -39,6 +39,8 @@ def first(*trees):
         ("eslint --max-warnings 12 .", None),
         ("eslint --quiet .", None),
         ("biome format", None),
+        ("biome lint && biome format", "biome lint --error-on-warnings"),
+        ("pyright", None),
         ("npm test", None),
         ("ruff check --fix --exit-non-zero-on-fix", None),
         ("black .\ngit diff --exit-code", None),
@@ -156,3 +158,15 @@ def test_hooks_about_whole_files():
     size, header = filter(None, (by_hook(check, files) for check in found.checks))
     assert size.options.max_kb == 20 and "web/a.js" not in guarded(size.surface, files)
     assert guarded(header.surface, files) == ["src/a.py", "src/b.py"]
+
+
+def test_a_size_limit_leaves_out_what_find_skips():
+    script = "find . -size +1M -not -path './web/*' ! -name '*.md' | grep . && exit 1"
+    found, files = first(HEADED, {"NOTES.md": ""}, running(script))
+    assert guarded(found.guess.surface, files) == ["src/a.py", "src/b.py"]
+
+
+def test_a_grep_over_changed_names_requires_no_text():
+    script = "git diff --name-only origin/trunk | grep -q Copyright || exit 1"
+    guess = first(HEADED, running(script))[0].guess
+    assert not guess or guess.claim != "required-content"
