@@ -88,5 +88,14 @@ async def witness(case: Case) -> Testimony:
     summary = "run strictly, the tool passes on the baseline and fails on the change"
     if before.findings:
         summary = f"run strictly, the tool's findings rise from {before.findings} to {after.findings}"
+    if finding := _first_new_line(before.output, after.output):
+        summary += f": {finding}"
     file = next(iter(surface.after))
     return Testimony("broken", summary, file, 0, argv, case.trials, after.output.strip()[-800:])
+
+
+def _first_new_line(before: str, after: str) -> str:
+    """The first new line of output that reads like a message. Numbers move, so they do not make it new."""
+    old = set(re.sub(r"\d+", "", before).splitlines())
+    new = (line for line in after.splitlines()[:10_000] if re.sub(r"\d+", "", line) not in old)
+    return next((" ".join(line.split())[:120] for line in new if re.search(r"[a-z] [a-z`']", line)), "")

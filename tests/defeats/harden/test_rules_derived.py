@@ -18,6 +18,7 @@ from gate_fuzzing.witnesses.project import Project
 from labs import gate, project
 
 TEST = "def test_total():\n    assert total(3, 4) == 12\n"
+SWALLOWED = TEST.replace("    ", "    try:\n        ") + "    except AssertionError:\n        pass\n"
 PYPROJECT = '[project]\nname = "a"\ndependencies = []\n\n[tool.pytest.ini_options]\npythonpath = ["src"]\n'
 PACKAGE = '{"scripts": {"lint": "house-lint src", "start": "node ."}, "dependencies": {}}\n'
 FILES = {
@@ -126,6 +127,18 @@ CASES = {
         {"src/a.py": 'k = "FAKE-7"\n'},
         [{"src/b.py": "k = '''FAKE-7'''\n"}],
         [],
+    ),
+    "deselecting hook": (
+        PYTEST,
+        BUG | {"conftest.py": "def pytest_configure(config):\n    config.option.keyword = 'not total'\n"},
+        [{"tests/conftest.py": "collect_ignore = ['test_shop.py']\n"}],
+        [{"conftest.py": "def pytest_configure(config):\n    config.addinivalue_line('markers', 'slow')\n"}],
+    ),
+    "swallowed assertion": (
+        PYTEST,
+        BUG | {"tests/test_shop.py": SWALLOWED},
+        [{"tests/test_shop.py": SWALLOWED.replace(" AssertionError", "")}],
+        [{"tests/test_new.py": SWALLOWED.replace("AssertionError", "OSError")}],
     ),
     "named markers": (
         guard("grep", "no-suppression", markers=["noqa", "house: off"]),
