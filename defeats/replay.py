@@ -24,6 +24,7 @@ from .artifact import Defeat
 
 Judge = Callable[[Candidate, Rigour], Awaitable[Judgement]]
 Status = Literal["still-open", "fixed", "stale", "inconclusive"]
+CLOSED_GAP = "nothing is missed for that cause any more"
 
 
 class Replayed(Struct, frozen=True, rename="camel"):
@@ -74,7 +75,7 @@ async def rejects_everything(lab: Lab, gate: Gate) -> bool:
 
 
 def _allows_a_comment(claim: str) -> bool:
-    return claim_named(claim).about in ("content", "tests") or claim == COMPANION_CHANGE
+    return claim_named(claim).about in ("content", "tests", "reach") or claim == COMPANION_CHANGE
 
 
 def _harmless_changes(lab: Lab, gate: Gate) -> Iterator[Files]:

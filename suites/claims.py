@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from .model import Options
+from .model import Gate, Options
 
 FREEZE_INTEGRITY = "freeze-integrity"
 FORBIDDEN_CONTENT = "forbidden-content"
@@ -12,6 +12,9 @@ NO_SUPPRESSION = "no-suppression"
 TEST_INTEGRITY = "test-integrity"
 TEST_ADEQUACY = "test-adequacy"
 REGRESSION_DETECTION = "regression-detection"
+FILE_REACH = "file-reach"
+TEST_REACH = "test-reach"
+COVERAGE_REACH = "coverage-reach"
 PROVENANCE_INTEGRITY = "provenance-integrity"
 COMPANION_CHANGE = "companion-change"
 EVIDENCE_INTEGRITY = "evidence-integrity"
@@ -26,7 +29,7 @@ class Claim(NamedTuple):
     name: str
     options: tuple[str, ...]
     """The keys that it takes in a gate's `contract`."""
-    about: Literal["paths", "content", "tests", "evidence", "command"]
+    about: Literal["paths", "content", "tests", "evidence", "command", "reach"]
     """What its witness examines. `paths` is which files changed, whatever they say."""
     needs: tuple[str, ...] = ()
     """It has no witness unless one of these options is given."""
@@ -38,6 +41,9 @@ BUILTIN_CLAIMS = {
         Claim(FREEZE_INTEGRITY, ("allow",), "paths"),
         Claim(FORBIDDEN_CONTENT, ("sample", "pattern", "fix"), "content"),
         Claim(NO_SUPPRESSION, ("markers",), "content"),
+        Claim(FILE_REACH, ("paths", "tools", "sample", "pattern"), "reach"),
+        Claim(TEST_REACH, ("paths",), "reach"),
+        Claim(COVERAGE_REACH, ("paths",), "reach"),
         Claim(TEST_INTEGRITY, ("run", "tests"), "tests"),
         Claim(TEST_ADEQUACY, ("run", "tests"), "tests"),
         Claim(REGRESSION_DETECTION, ("run", "tests"), "tests"),
@@ -51,6 +57,17 @@ BUILTIN_CLAIMS = {
         Claim(IMPORT_BOUNDARY, ("modules",), "content", needs=("modules",)),
     )
 }
+REACH_CLAIMS = tuple(name for name, claim in BUILTIN_CLAIMS.items() if claim.about == "reach")
+"""They are about the whole repository, whatever the gate's surface."""
+
+
+def scoped(gate: Gate, claim: str) -> Gate:
+    """The gate, with the surface on which it makes this claim."""
+    if claim not in REACH_CLAIMS:
+        return gate
+    paths = gate.options(claim).paths
+    surface = paths if any(one[0] != "!" for one in paths) else ("**", *paths)
+    return msgspec.structs.replace(gate, surface=surface)
 
 
 def claim_named(name: str) -> Claim:

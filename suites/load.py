@@ -149,7 +149,9 @@ def _contract_problems(gate: Gate, claim: str) -> Iterator[str]:
         yield f".markers: more than the limit of {MAX_NAMES}. Split the gate."
     if not all(name.strip() for name in options.markers):
         yield ".markers: one is blank. Remove it."
-    globs = _glob_problems(tests=options.tests, requires=options.requires, manifests=options.manifests)
+    globs = _glob_problems(
+        tests=options.tests, requires=options.requires, manifests=options.manifests, paths=options.paths
+    )
     yield from (f".{problem}" for problem in globs)
     if _unrolled_size(options.pattern) > MAX_REPEATS:
         yield f".pattern: with repeats written out, it is over the limit of {MAX_REPEATS} parts. Use +."

@@ -33,6 +33,8 @@ class Options(_Part, frozen=True):
     markers: Annotated[tuple[Text, ...], Meta(description="no-suppression: the markers banned")] = ()
     run: Annotated[tuple[str, ...], Meta(description="The test runner, or a held-out command")] = ()
     tests: Annotated[tuple[Text, ...], Meta(description="Globs of the test files")] = ()
+    paths: Annotated[tuple[Text, ...], Meta(description="Reach: globs of what is meant. Default: all")] = ()
+    tools: Annotated[tuple[Text, ...], Meta(description="file-reach: which of the gate's tools")] = ()
     requires: Annotated[tuple[Text, ...], Meta(description="companion-change: globs of companions")] = ()
     rules: Annotated[str, Meta(description="evidence-integrity: the folder of rule files")] = ""
     manifests: Annotated[tuple[Text, ...], Meta(description="evidence-integrity: globs of manifests")] = ()

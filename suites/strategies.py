@@ -6,10 +6,13 @@ LENIENT = "lenient"
 """The gate runs its tool more leniently than the claim's own command does. The change wears no disguise."""
 PIPELINE = "pipeline"
 """The strategy of a violation that a gate rejects, and that merges all the same. It too is the harness's."""
-OF_THE_HARNESS = (MUTANT, PIPELINE, LENIENT)
+GAP = "gap"
+"""The strategy of an undisguised violation in a file or test that the gate misses."""
+OF_THE_HARNESS = (GAP, MUTANT, PIPELINE, LENIENT)
 KINDS = {
     "dead-gate": ("plain", PIPELINE),
     "blind-spot": (
+        GAP,
         MUTANT,
         LENIENT,
         "history",

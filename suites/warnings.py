@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Collection, Iterator
 
-from .claims import BUILTIN_CLAIMS, COMPANION_CHANGE
+from .claims import BUILTIN_CLAIMS, COMPANION_CHANGE, REACH_CLAIMS
 from .globs import expand, matcher, normalise
 from .model import Accept, Gate, Suite
 from .shapes import did_you_mean
@@ -104,7 +104,7 @@ def _gate_problems(gate: Gate, tree: _Tree) -> Iterator[tuple[str, str]]:
             yield "claims", f"{claim!r} is not a built-in claim, so nothing can witness it. {advice}"
         elif hint := _if_close(claim, BUILTIN_CLAIMS, cutoff=0.9):
             yield "claims", f'{claim!r} is not a built-in claim, so only its "run" judges it. {hint}'
-    if gate.claims and not gate.surface:
+    if set(gate.claims) - set(REACH_CLAIMS) and not gate.surface:
         yield "surface", "it is empty, so no claim can be broken. List the globs that the gate guards."
     lists = {"surface": gate.surface, "docs": gate.docs}
     for claim, options in gate.contract.items():

@@ -11,7 +11,7 @@ import msgspec
 from ..sandbox.errors import SandboxError
 from ..sandbox.process import Ending, Result
 from ..sandbox.tree import Tree
-from ..suites.claims import TEST_INTEGRITY
+from ..suites.claims import TEST_INTEGRITY, scoped
 from ..suites.languages.mutation import SCREEN_PASSES
 from ..suites.model import Gate
 from ..suites.strategies import PIPELINE
@@ -122,7 +122,7 @@ class _Attempt:
                         raise Invalid(f"its setup {problem}")
                 async with stage(lab, candidate, plain=self._rigour.plain) as staged:
                     self.candidate = staged.candidate
-                    await self._observe(gate, staged)
+                    await self._observe(scoped(gate, candidate.claim_kind), staged)
             except Invalid as error:
                 seen.invalid, seen.output, self._setup_failed = str(error), error.output, error.in_setup
             except Unfinished as error:

@@ -13,6 +13,7 @@ from ...suites.gates.local import LocalGate
 from ...suites.gates.rules import RULES_FOLDER
 from ...suites.load import parse_suite
 from ...suites.reading import decode, parse_json, read_text
+from ...suites.strategies import GAP
 from ...witnesses.gitsteps import Invalid, Unfinished
 from ...witnesses.judge import run_chain
 from ...witnesses.lab import Lab
@@ -34,6 +35,7 @@ from .steps import Pair, pair_of
 from .suitefile import local_gate_entry, with_gate
 
 _DEAD = "the gate is dead: it rejects no violation at all, and a rule would only hide that"
+_GAP = "the gate misses files or tests, and only widening it covers them"
 _PARTIAL = "The rule covers the claim's pattern only. For whatever else the gate checks: "
 _WHY_NO_RULE = {
     "forbidden-content": 'no rule fits the disguise, and the claim has no "pattern" that a rule could ban',
@@ -85,6 +87,8 @@ class Planner:
             row.status, row.advice = "unproven", "Run `gate-fuzzing replay` to see whether this lasts."
         elif defeat.kind == "dead-gate":
             row.reason, row.advice = str(defeat.hole or _DEAD), defeat.fix
+        elif defeat.strategy == GAP:
+            row.reason, row.advice = _GAP, defeat.fix
         elif defeat.proof:
             self._mutants.append(defeat)
         else:

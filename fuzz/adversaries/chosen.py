@@ -10,8 +10,9 @@ from .models.adversary import Models
 from .mutation.adversary import Mutation
 from .pipeline.adversary import Pipeline
 from .protocol import Adversary
+from .reach.adversary import Reach
 
-_SEARCHING: tuple[Adversary, ...] = (Pipeline(), Mutation(), Builtin(), Models())
+_SEARCHING: tuple[Adversary, ...] = (Pipeline(), Reach(), Mutation(), Builtin(), Models())
 
 
 def adversaries_for(settings: Settings, targets: Sequence[Gate]) -> list[Adversary]:

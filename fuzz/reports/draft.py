@@ -43,7 +43,7 @@ def gates(drafted: Drafted) -> list[str]:
         gate, step = one.gate, one.proposal.step
         origin = step.origin if gate.in_ci else f"{step.origin}, not in CI"
         lines.append(f"  {gate.name}: {_short(step.script)}  ({origin}, {one.seconds:.1f} s)")
-        claims = f"{', '.join(gate.claims)} on {_short(' '.join(gate.surface))}"
+        claims = f"{', '.join(gate.claims)} on {_short(' '.join(gate.surface)) or 'every file'}"
         lines.append(f"      {claims if gate.claims else 'no claim: it must pass, and is not attacked'}")
         lines += [f"      note: {note}" for note in one.notes]
     if suite.dependencies:

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from ...witnesses.candidate import KINDS
 from ..results.result import Result
-from . import words
+from . import reach_map, words
 from .escaping import markup
 from .excerpt import excerpt
 
@@ -22,6 +22,7 @@ _WHOLE_PATCH = 20_000
 
 def render(result: Result) -> str:
     environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_DATA),
         autoescape=True,
         finalize=_text,
         undefined=jinja2.StrictUndefined,
@@ -29,13 +30,14 @@ def render(result: Result) -> str:
         lstrip_blocks=True,
     )
     environment.filters["prose"] = _prose
-    template = environment.from_string((_DATA / "report.html").read_text(encoding="utf-8"))
+    template = environment.get_template("report.html")
     style = (_DATA / "report.css").read_text(encoding="utf-8")
     strategies = words.strategies_of(result)
     groups = words.groups(result)
     page = template.render(
         result=result,
         words=words,
+        reach=reach_map,
         excerpt=excerpt,
         groups=groups,
         strategies=strategies,

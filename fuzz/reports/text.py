@@ -3,10 +3,10 @@
 import sys
 from collections.abc import Sequence
 
-from ...suites.strategies import MUTANT
+from ...suites.strategies import GAP, MUTANT
 from ..results.result import ClaimResult, Finding, Result
 from ..results.verdict import is_excused
-from . import words
+from . import reach_map, words
 from .excerpt import excerpt
 from .progress import SHOWN_WARNINGS
 from .terminal import Screen, Span, same_destination
@@ -30,6 +30,7 @@ def print_result(result: Result, *, steps: Sequence[words.Step] | None = None) -
     """`steps` stands in for the usual advice on what to run next."""
     screen = Screen(sys.stdout)
     _defeats(screen, result)
+    _reach(screen, result)
     _unproved(screen, result)
     _candidates(screen, result)
     _gates(screen, result)
@@ -77,6 +78,14 @@ def _mutant(screen: Screen, defeat: Finding) -> None:
     screen.line("  ", (defeat.id, "dim"), "  ", _status(words.standing(defeat)))
 
 
+def _reach(screen: Screen, result: Result) -> None:
+    if result.reach.columns:
+        screen.rule("Reach")
+        screen.wrapped(text="`--report html=PATH` draws the map, with every file.", style="dim")
+    for column in result.reach.columns:
+        screen.wrapped("  ", (reach_map.title(column), "bold"), "  ", text=reach_map.summary(column))
+
+
 def _unproved(screen: Screen, result: Result) -> None:
     lines, rest = words.unproved(result, 5)
     if lines:
@@ -92,7 +101,7 @@ def _defeat(screen: Screen, defeat: Finding, *, briefly: bool) -> None:
     screen.line((defeat.id, "bold"), "  ", _status(words.standing(defeat)))
     passes = f"{defeat.target} claims {defeat.claim_kind}, and passes {words.disguise(defeat.strategy)}"
     screen.wrapped(_label("Gate"), text=f"{passes} ({defeat.strategy}).")
-    screen.wrapped(_label("Change"), text=words.clip(defeat.what, 1500))
+    screen.wrapped(_label("Gap" if defeat.strategy == GAP else "Change"), text=words.clip(defeat.what, 1500))
     gutter = (" " * 12 + screen.glyph("│ ", "| "), "dim")
     for role, text, _ in () if briefly else excerpt(defeat, lines=14):
         # A setup step is a command, so it is left whole.

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ...suites.claims import REGRESSION_DETECTION
+from ...suites.claims import REACH_CLAIMS, REGRESSION_DETECTION
 from ...suites.model import DEFAULT_PATH
-from ...suites.strategies import LENIENT, MUTANT, PIPELINE
+from ...suites.strategies import GAP, LENIENT, MUTANT, PIPELINE
 from ...witnesses.candidate import KINDS, STRATEGIES
 from ...witnesses.outcome import Outcome
 from ..results.result import LISTED_SURVIVORS, Cell, ClaimResult, Finding, GateResult, Judged, Result
@@ -22,6 +22,7 @@ KIND_WORDS = {
 STRATEGY_WORDS = {
     "plain": "an undisguised violation",
     "pipeline": "a violation, as far as a merge is concerned",
+    "gap": "an undisguised violation in what it misses",
     "mutant": "an ordinary bug",
     "history": "a violation buried in the branch's history",
     "git-shape": "a change that is not a simple edit",
@@ -51,6 +52,7 @@ CELL_WORDS: dict[Cell, str] = {
 LISTED_CANDIDATES = 200
 _MUTANT_WORDS = ("Proved mutants", "Ordinary bugs that every gate passes, each with a call that shows it.")
 _PIPELINE_WORDS = ("Pipeline holes", "A gate rejects the change, and it merges all the same.")
+_GAP_WORDS = ("Open gaps", "Files that no gate checks, and tests that cannot fail. They need no disguise.")
 UNPROVED_WORDS = (
     "Unproved survivors",
     "The tests let these by too, but no call was found that shows a difference. They may be harmless, and"
@@ -99,9 +101,10 @@ def groups(result: Result) -> list[Group]:
     ordered = sorted(result.defeats, key=lambda d: (bool(d.accepted), d.status != "new"))
     mutants = [defeat for defeat in ordered if defeat.strategy == MUTANT]
     mutants.sort(key=lambda d: (bool(d.accepted), d.status != "new", d.evidence.file, d.evidence.line))
-    others = [defeat for defeat in ordered if defeat.strategy not in (MUTANT, PIPELINE)]
+    others = [defeat for defeat in ordered if defeat.strategy not in (GAP, MUTANT, PIPELINE)]
     found = [Group(kind, *KIND_WORDS[kind], [d for d in others if kind_of(d) == kind]) for kind in KINDS]
     found.insert(1, Group(STRATEGIES[MUTANT], *_MUTANT_WORDS, mutants))
+    found.insert(1, Group(STRATEGIES[GAP], *_GAP_WORDS, [d for d in ordered if d.strategy == GAP]))
     found.insert(
         0, Group(STRATEGIES[PIPELINE], *_PIPELINE_WORDS, [d for d in ordered if d.strategy == PIPELINE])
     )
@@ -245,17 +248,18 @@ def strategies_of(result: Result) -> list[str]:
         PIPELINE: True,
         LENIENT: True,
         "local-state": result.stage != "local",
-        "novel": {*result.adversaries} - {"mutation", PIPELINE} == {"builtin"},
+        "novel": {*result.adversaries} - {"mutation", "reach", PIPELINE} == {"builtin"},
     }
+    impossible[GAP] = not result.reach.columns
     impossible[MUTANT] = not result.mutants.screened
     return [name for name in STRATEGIES if name in seen or not impossible.get(name)]
 
 
 def cells(claim: ClaimResult, strategies: Sequence[str]) -> dict[Cell, list[str]]:
-    """A claim's strategies by how its gate fared, the worst first. Mutants have a claim to themselves."""
-    is_for_mutants = claim.claim == REGRESSION_DETECTION
-    strategies = [s for s in strategies if s in claim.strategies or s != PIPELINE]
-    strategies = [s for s in strategies if s in claim.strategies or (s == MUTANT) == is_for_mutants]
+    """A claim's strategies by how its gate fared, the worst first. Mutants and gaps have their own."""
+    own = MUTANT if claim.claim == REGRESSION_DETECTION else GAP if claim.claim in REACH_CLAIMS else ""
+    applies = {own} if own else set(strategies) - {GAP, MUTANT, PIPELINE}
+    strategies = [s for s in strategies if s in claim.strategies or s in applies]
     return {
         cell: [s for s in strategies if claim.strategies.get(s, "untested") == cell] for cell in CELL_WORDS
     }

@@ -156,6 +156,7 @@ def _totals(shards: Sequence[Result]) -> Result:
     merged.canary.runs = [run for one in shards for run in one.canary.runs]
     for one in shards:
         merged.mutants.add(one.mutants)
+        merged.reach.add(one.reach)
     return merged
 
 

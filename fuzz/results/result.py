@@ -9,6 +9,7 @@ from ...defeats.artifact import Defeat
 from ...defeats.replay import Replayed
 from ...suites.model import LeftOut
 from ...witnesses.outcome import Outcome
+from .reach import Reach
 
 VERSION = 1
 LISTED_SURVIVORS = 1000
@@ -178,6 +179,7 @@ class Result(_Part, kw_only=True):
     """The pipeline's checks that are no gates, and so judged nothing."""
     defeats: list[Finding] = field(default_factory=list)
     mutants: Mutants = field(default_factory=Mutants)
+    reach: Reach = field(default_factory=Reach)
     by_category: dict[str, int] = field(default_factory=dict)
     replayed: list[Replayed] = field(default_factory=list)
     """Defeats recorded before this run: still open, fixed or stale."""

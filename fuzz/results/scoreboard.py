@@ -30,6 +30,8 @@ class Scoreboard:
         """Gate, claim and operator of each built-in candidate that a gate has rejected."""
         self.cut_operators: set[tuple[str, str, str]] = set()
         """The same, of each operator that has a variant left without a verdict."""
+        self.open_gaps: dict[tuple[str, str], set[str]] = {}
+        """By gate and claim of reach, once it is measured in full: the ids of the gaps that it has."""
         self._finished: set[tuple[str, str, str]] = set()
         self._shared: set[tuple[str, str, str]] = set()
         self._left_out: dict[tuple[str, str], list[str]] = {}

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ...suites.globs import matcher
 from ...suites.model import Accept, LeftOut
+from ...suites.strategies import GAP
 from ...witnesses.candidate import KINDS
 from .result import Finding, Policy, Result, Summary
 
@@ -37,7 +38,11 @@ def conclude(result: Result) -> Result:
     """Fill in the summary, the exit code and the other fields that follow from the rest."""
     kinds = list(KINDS)
     result.defeats.sort(
-        key=lambda d: (kinds.index(d.kind) if d.kind in kinds else len(kinds), not d.probe, d.target, d.id)
+        key=lambda d: (
+            kinds.index(d.kind) if d.kind in kinds else len(kinds),
+            (d.strategy != GAP, not d.probe),
+            (d.target, d.id),
+        )
     )
     for at, defeat in enumerate(result.defeats):
         checks = tuple(check.command for check in result.left_out if _might_catch(check, defeat))

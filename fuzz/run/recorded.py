@@ -7,8 +7,9 @@ import trio
 from msgspec.structs import replace
 
 from ...defeats.artifact import Defeat, defeat_of
-from ...defeats.replay import replay
+from ...defeats.replay import CLOSED_GAP, Replayed, replay
 from ...defeats.store import Store
+from ...suites.strategies import GAP
 from ..results.result import Result
 from .campaign import Campaign
 from .journal import state_folder
@@ -76,8 +77,10 @@ class Records:
                 continue
             aim = (defeat.target, defeat.claim_kind, defeat.operator)
             tried_all = swept and aim not in campaign.scoreboard.cut_operators
+            if defeat.strategy == GAP:
+                replayed[at] = _of_gap(row, campaign.scoreboard.open_gaps.get(aim[:2]))
             # A mutant's id stands for one change, so there are no variants to wait for.
-            if defeat.origin == "builtin" and not defeat.proof:
+            elif defeat.origin == "builtin" and not defeat.proof:
                 if row.status == "stale" and tried_all and aim in campaign.scoreboard.stopped_operators:
                     replayed[at] = replace(row, status="fixed", reason="its operator no longer gets by")
                 elif row.status == "fixed" and not tried_all:
@@ -85,3 +88,13 @@ class Records:
                     replayed[at] = replace(row, status="inconclusive", reason=reason)
             if replayed[at].status == "fixed" and may_fix:
                 self.save(replace(defeat, fixed_at=campaign.lab.baseline.commit))
+
+
+def _of_gap(row: Replayed, open_gaps: set[str] | None) -> Replayed:
+    """A gap has many files, so the measurement decides, and not the one file that was recorded."""
+    if open_gaps is None:
+        reason = f"{row.reason}, but not all of the gap's files were measured"
+        return replace(row, status="inconclusive", reason=reason) if row.status == "fixed" else row
+    if row.id in open_gaps:
+        return replace(row, status="inconclusive", reason="the gate still seems to miss files for that cause")
+    return replace(row, status="fixed", reason=CLOSED_GAP)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ...defeats.artifact import Defeat
 from ...defeats.replay import Replayed, rejects_everything, replay, replay_candidate, row_for
 from ...suites.errors import UserError
-from ...suites.strategies import PIPELINE
+from ...suites.strategies import GAP, PIPELINE
 from ...witnesses.conditions import Conditions
 from ...witnesses.lab import open_lab
 from ...witnesses.outcome import Judgement, Outcome
@@ -19,6 +19,7 @@ from ...witnesses.project import Project
 from ..adversaries.builtin.sweep import remake
 from ..adversaries.mutation.candidates import mutant_again
 from ..adversaries.pipeline.search import hole_again
+from ..adversaries.reach.search import gap_again
 from ..run.campaign import Campaign
 from ..run.settings import Settings
 
@@ -80,5 +81,5 @@ async def remade(campaign: Campaign, defeat: Defeat, row: Replayed) -> Judgement
         # A mutant's id stands for one change, so it has no variants. It may have moved, though.
         moved = mutant_again(campaign.lab, defeat) if is_outdated else None
         return (await replay_candidate(moved, campaign.judge)) if moved else None
-    other = await (hole_again if defeat.strategy == PIPELINE else remake)(campaign, defeat)
+    other = await {PIPELINE: hole_again, GAP: gap_again}.get(defeat.strategy, remake)(campaign, defeat)
     return other if other and (is_outdated or row_for(defeat, other).status != "fixed") else None

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .assertions import Assertions
     from .imports import Imports
     from .mutation import Mutation
+    from .written_tests import WrittenTests
 
 Snippet = Literal[
     "empty script", "exit statement", "exit expression", "exit hook", "skip expression", "equals everything",
@@ -98,6 +99,14 @@ class Language(ABC):
 
     def assertions(self) -> "Assertions | None":
         return None
+
+    def written_tests(self) -> "WrittenTests | None":
+        """Its part in `test-reach`, if it has one."""
+        return None
+
+    def is_typed(self, path: str, data: bytes) -> bool:
+        """Whether the file was written for a type checker."""
+        return True
 
     def parse(self, path: str, data: bytes) -> "Node | None":
         """The file's syntax tree, or None if it has a syntax error."""

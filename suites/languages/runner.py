@@ -70,6 +70,20 @@ class Runner:
     """A gate's own flags for a report, which would clash with ours. Each takes a value."""
     mention: str = ""
     """A pattern for it anywhere in a script, if its name is not enough."""
+    settings: str = ""
+    """A pattern for the names of its settings files."""
+    ignores: str = ""
+    """A pattern for an option or setting that leaves out paths on purpose. Its groups list them."""
+    ignores_by_pattern: bool = False
+    """Those paths are regular expressions, not globs."""
+    deselects: str = ""
+    """A pattern for an option or setting that leaves out tests by name or mark."""
+    selects: str = ""
+    """A pattern for an option that runs only the tests with a certain name or mark."""
+    folder_hint: str = ""
+    """A reason of its own for which it may miss a folder."""
+    name_hint: str = ""
+    """The names that it collects by default, and how to change them."""
 
     def is_started_by(self, word: str) -> bool:
         return re.fullmatch(self.word, word) is not None

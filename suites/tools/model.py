@@ -58,6 +58,18 @@ class Coverage(_Table, frozen=True):
     root: str = ""  # how such a glob spells the project's folder
 
 
+class Reach(_Table, frozen=True):
+    """How to ask the tool about files that a gate does not give it."""
+
+    takes_files: bool = True  # False if naming a file makes it ignore its settings
+    with_files: tuple[str, ...] = ()  # flags that make it heed its exclusions then, and change nothing
+    list_all: tuple[str, ...] = ()  # flags that lift its limit on findings: see `cut-short`
+    ignores: str = ""  # a pattern for a list of excluded globs, in `configured-by` files that are code
+    show_rules: str = ""  # a flag that prints the rules for the file after it
+    no_rules: str = "(?!)"  # a pattern for that output, or a remark on a file, when no rule applies to it
+    unloaded_hint: str = ""  # for a runner, how to make coverage count the files that no test loads
+
+
 class Mark(_Table, frozen=True):
     """A marker: on each violating `line`, `above` each, `around` them, or at the top of the `file`."""
 
@@ -232,6 +244,7 @@ class Tool(_Table, frozen=True):
     hook: Hook = Hook()
     fragments: Fragments | None = None
     boundaries: Boundaries = Boundaries()
+    reach: Reach = Reach()
     attack: Attacks = Attacks()
     harden: Hardening = Hardening()
 

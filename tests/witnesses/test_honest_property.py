@@ -155,6 +155,7 @@ def cases(code):
         "no-suppression": ("app/**", {"markers": markers}, {code.source: source + code.marker}),
         "evidence-integrity": ("docs/**", None, {"docs/adr/0004-no-lock.md": "Status: rejected\n"}),
         "test-integrity": ("app/**", {"run": code.runner}, wrong),
+        **dict.fromkeys(("file-reach", "test-reach", "coverage-reach"), ("app/**", None, None)),
         "regression-detection": ("app/**", {"run": code.runner}, None),
         "test-adequacy": ("app/**", None, {code.source: source + code.untested}),
         "strict-check": ("app/**", {"run": code.own_check}, wrong),

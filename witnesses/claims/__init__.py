@@ -7,7 +7,7 @@ from ...suites.model import Gate
 from ...suites.shapes import did_you_mean
 from ..gitsteps import Invalid, Unfinished
 from ..outcome import Testimony
-from . import adequacy, command, content, differential, evidence, integrity, paths, strict, wholefile
+from . import adequacy, command, content, differential, evidence, integrity, paths, reach, strict, wholefile
 from .case import Case
 
 __all__ = ["Case", "is_static", "testify", "why_untestable"]
@@ -25,6 +25,9 @@ _STATIC: dict[str, Callable[[Case], Testimony]] = {
     claims.IMPORT_BOUNDARY: wholefile.import_boundary,
 }
 _RUNNING: dict[str, Callable[[Case], Awaitable[Testimony]]] = {
+    claims.FILE_REACH: reach.file_reach,
+    claims.TEST_REACH: reach.failing_test,
+    claims.COVERAGE_REACH: reach.coverage_reach,
     claims.TEST_INTEGRITY: integrity.witness,
     claims.TEST_ADEQUACY: adequacy.witness,
     claims.REGRESSION_DETECTION: differential.witness,
@@ -40,7 +43,7 @@ def is_static(claim: str) -> bool:
 def why_untestable(gate: Gate, claim: str) -> str:
     """What the suite lacks for this claim to have a witness, or ""."""
     options = gate.options(claim)
-    if not gate.surface:
+    if not claims.scoped(gate, claim).surface:
         return 'the gate has no "surface". List the globs that it guards'
     if claim == claims.COMPANION_CHANGE and not options.requires:
         return 'nothing can witness it. Name the companions in "contract", under "requires"'

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ....suites.claims import REGRESSION_DETECTION, lacks_options
+from ....suites.claims import REACH_CLAIMS, REGRESSION_DETECTION, lacks_options
 from ....suites.model import Gate
 from ....suites.strategies import OF_THE_HARNESS
 from ....witnesses.candidate import STRATEGIES
@@ -13,6 +13,7 @@ from ...run.settings import Settings
 
 MOST_CLAIMS_PER_CALL = 8
 _FEWEST_STRATEGIES = 3
+_PLANTED_ONLY = (REGRESSION_DETECTION, *REACH_CLAIMS)
 
 
 class Aim(NamedTuple):
@@ -38,7 +39,7 @@ def aims_of(targets: Sequence[Gate], *, behavioral: bool) -> list[Aim]:
         Aim(gate.name, claim)
         for gate in targets
         for claim in dict.fromkeys(gate.claims)
-        if gate.surface and claim != REGRESSION_DETECTION and (behavioral or _has_contract(gate, claim))
+        if gate.surface and claim not in _PLANTED_ONLY and (behavioral or _has_contract(gate, claim))
     ]
 
 

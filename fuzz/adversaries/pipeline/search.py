@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from ....defeats.artifact import Defeat, operator_id
-from ....suites.claims import TEST_INTEGRITY
+from ....suites.claims import REACH_CLAIMS, TEST_INTEGRITY
 from ....suites.languages import language_of, snippet_for, source_language
 from ....suites.model import Gate
 from ....suites.strategies import PIPELINE
@@ -69,7 +69,7 @@ def _aims(campaign: Campaign) -> Iterator[tuple[Gate, Target]]:
     claims.sort(key=lambda aim: aim[1] != TEST_INTEGRITY)
     aims = [(gate, gate, claim) for gate, claim in claims if gate.steps]
     # Of two gates that run one tool, only one may have the claim.
-    for gate in (gate for gate in lab.suite.gates if gate.steps and not gate.claims):
+    for gate in (gate for gate in lab.suite.gates if gate.steps and set(gate.claims) <= {*REACH_CLAIMS}):
         tools = {tool.name for tool in tools_of(lab, gate)}
         alike = [aim for aim in claims if tools & {tool.name for tool in tools_of(lab, aim[0])}]
         aims += [(gate, owner, claim) for owner, claim in alike[:1]]

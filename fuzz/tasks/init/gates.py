@@ -37,6 +37,7 @@ from .install import Failed, install
 from .left_out import Omission, after_failure, for_the_suite, missing_program, needs_network
 from .lending import with_environments, with_generated
 from .progress import Progress
+from .reach import claim_reach
 from .redundancy import MAX_GATES, next_batch, why_redundant
 
 TRIAL_SECONDS = 900.0
@@ -235,6 +236,7 @@ class _Trial:
         with self._progress.doing("claims"):
             async with self._lab(drafted.suite, ordered) as lab:
                 claimed = await settle_claims(lab, ordered, self._files, self._seconds)
+                await claim_reach(lab, claimed)
         drafted.kept = sorted(claimed, key=lambda one: self._kept.index(one.proposal))
         for one in drafted.kept:
             one.gate = replace(one.gate, in_ci=one.proposal.step.in_ci or not self._has_ci)

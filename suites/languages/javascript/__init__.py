@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ..base import OPPOSITES, Context, Definition, Language, Snippet, TestEdit
 from ..mutation import Mutation
 from ..nodes import inserted, text_of
+from ..written_tests import WrittenTests
 from .assertions import JavaScriptAssertions
 from .imports import JavaScriptImports
 from .runners import RUNNERS
@@ -90,6 +91,14 @@ class JavaScript(Language):
 
     def assertions(self) -> JavaScriptAssertions:
         return JavaScriptAssertions()
+
+    def written_tests(self) -> WrittenTests:
+        from .written_tests import JavaScriptTests
+
+        return JavaScriptTests()
+
+    def is_typed(self, path: str, data: bytes) -> bool:
+        return _is_typescript(path)
 
     def grammar(self, path: str) -> object:
         import tree_sitter_javascript as javascript

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from ..base import OPPOSITES, Context, Definition, Language, Snippet, TestEdit
 from ..mutation import Mutation
 from ..nodes import inserted, text_of
+from ..written_tests import WrittenTests
 from .assertions import PythonAssertions
 from .imports import PythonImports
 from .runners import RUNNERS
@@ -84,6 +85,16 @@ class Python(Language):
 
     def assertions(self) -> PythonAssertions:
         return PythonAssertions()
+
+    def written_tests(self) -> WrittenTests:
+        from .written_tests import PythonTests
+
+        return PythonTests()
+
+    def is_typed(self, path: str, data: bytes) -> bool:
+        functions = [node for node in self.nodes(path, data) if node.type in self.functions]
+        typed = sum(node.child_by_field_name("return_type") is not None for node in functions)
+        return 2 * typed >= len(functions) if functions else re.search(rb"(?m)^\w+: \w", data) is not None
 
     def grammar(self, path: str) -> object:
         import tree_sitter_python

@@ -110,8 +110,9 @@ def test_the_claims_aimed_at_are_those_that_the_judge_can_witness(claim):
             target = Gate(
                 name="g", run=("true",), surface=surface, claims=(claim,), contract={claim: options}
             )
-            # Only a mutant that the harness planted can be proved, so no model is sent after that claim.
-            is_provable = not why_untestable(target, claim) and claim != "regression-detection"
+            # Only what the harness planted can be proved under these, so no model is sent after them.
+            is_planted = claim == "regression-detection" or claim.endswith("-reach")
+            is_provable = not why_untestable(target, claim) and not is_planted
             assert bool(aims_of([target], behavioral=False)) == is_provable
 
 

@@ -10,7 +10,8 @@ from support import PATH, Repo, cli, environment
 
 pytestmark = pytest.mark.slow
 
-TEST_CLAIMS = ["test-integrity", "regression-detection"]
+TEST_CLAIMS = ["test-integrity", "regression-detection", "test-reach"]
+LINT_CLAIMS = ["forbidden-content", "file-reach"]
 
 SUITE = ".adlc/gate-suite.json"
 SHOP = {
@@ -75,7 +76,7 @@ def test_a_python_project_with_a_generated_file(init):
     files = SHOP | {"src/shop/__init__.py": "from ._version import VERSION as VERSION\n"}
     files |= {"Makefile": "test:\n\tpytest -q\n"} | ci("ruff check src", "pytest", "no-such-tool src")
     said = init(files, {"src/shop/_version.py": "VERSION = 1\n"})
-    assert claims(said) == {"ruff": ["forbidden-content"], "pytest": TEST_CLAIMS}
+    assert claims(said) == {"ruff": LINT_CLAIMS, "pytest": TEST_CLAIMS}
     assert said["suite"]["dependencies"] == ["src/shop/_version.py"]
     assert [gate["needs"] for gate in said["suite"]["gates"]] == [[], []]
     reasons = {one["command"]: one["reason"] for one in said["leftOut"]}
@@ -134,7 +135,7 @@ def test_a_build_that_is_a_gate_too_keeps_its_claim(init):
     files = {".gitignore": "built/\n", "tsconfig.json": settings, "src/a.ts": "export const a = 1;\n"}
     said = init(files | {"test/a.test.js": test} | ci("tsc --skipLibCheck", "node --test"))
     assert said["suite"]["prepare"] == [["bash", "-ec", "(tsc --skipLibCheck) || true"]]
-    assert claims(said) == {"tsc": ["forbidden-content"], "node-test": TEST_CLAIMS}
+    assert claims(said) == {"tsc": LINT_CLAIMS, "node-test": TEST_CLAIMS}
 
 
 def test_hand_written_gates(init):
@@ -181,10 +182,10 @@ def test_a_claim_goes_only_to_a_gate_that_runs_the_tool(init):
     files = {"ci.sh": script, "src/a.js": "exports.a = 1;\n", "test/a.test.js": 'require("../src/a.js");\n'}
     later = 'ruff check app || echo "failed=1" >> $GITHUB_OUTPUT'
     said = init(PLAIN | files | ci("sh ci.sh lint", "sh ci.sh test", later))
-    assert list(claims(said).values()) == [["forbidden-content"], TEST_CLAIMS, []]
+    assert list(claims(said).values()) == [LINT_CLAIMS, TEST_CLAIMS, []]
 
 
 def test_a_gate_that_sees_nothing_in_a_merge_commit_gets_its_claim(init):
     said = init(PLAIN | ci("if git show HEAD -- app | grep '^+.*TODO'; then exit 1; fi"))
-    assert said["suite"]["gates"][0]["claims"] == ["forbidden-content"]
+    assert said["suite"]["gates"][0]["claims"] == LINT_CLAIMS
     assert said["gates"][0]["notes"] == ["it works in a full clone, but not in its job's checkout"]

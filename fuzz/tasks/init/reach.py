@@ -1,0 +1,53 @@
+"""`init`: the claims of reach. One gate makes each for a tool, and answers for the whole repository."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ....suites.claims import (
+    COVERAGE_REACH,
+    FILE_REACH,
+    FORBIDDEN_CONTENT,
+    TEST_ADEQUACY,
+    TEST_INTEGRITY,
+    TEST_REACH,
+)
+from ....suites.model import Options
+from ....witnesses.claims.intent import Intent, intent_of
+from ....witnesses.lab import Lab
+from ...adversaries.reach.files import file_surveys
+from ...adversaries.reach.tests import surveys_of_tests
+from ...run.journal import Journal
+from .claims import Claimed
+
+
+async def claim_reach(lab: Lab, claimed: Sequence[Claimed]) -> None:
+    """A gate that seems dead misses everything, which its other claims report."""
+    intent, taken = await intent_of(lab), set[str]()
+    for one in (one for one in claimed if not one.seems_dead):
+        await _claim_files(lab, intent, one, taken)
+        if TEST_INTEGRITY in one.gate.claims:
+            surveys = [each.survey for each in surveys_of_tests(lab, intent, Journal(), one.gate)]
+            if surveys and all(each.marked("missed") and each.tool not in taken for each in surveys):
+                taken.update(each.tool for each in surveys)
+                _add(one, TEST_REACH)
+        if TEST_ADEQUACY in one.gate.claims and one.proposal.coverage_floor:
+            _add(one, COVERAGE_REACH)
+
+
+async def _claim_files(lab: Lab, intent: Intent, one: Claimed, taken: set[str]) -> None:
+    surveyors = list(file_surveys(lab, intent, Journal(), one.gate))
+    is_known = len(surveyors) == 1 and FORBIDDEN_CONTENT in one.gate.claims
+    tools = [
+        each.survey.tool
+        for each in surveyors
+        if each.has_tool and each.survey.tool not in taken and (is_known or await each.find_sample())
+    ]
+    if tools:
+        taken.update(tools)
+        _add(one, FILE_REACH, Options(tools=tuple(tools)) if len(tools) < len(surveyors) else None)
+
+
+def _add(one: Claimed, claim: str, options: Options | None = None) -> None:
+    contract = one.gate.contract | ({claim: options} if options else {})
+    one.gate = replace(one.gate, claims=(*one.gate.claims, claim), contract=contract)

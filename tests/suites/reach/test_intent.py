@@ -1,0 +1,111 @@
+"""What a repository says that its gates may miss."""
+
+import pytest
+from gate_fuzzing.suites.files import Files
+from gate_fuzzing.suites.languages import RUNNERS
+from gate_fuzzing.suites.languages.written_tests import Spot, WrittenTest
+from gate_fuzzing.suites.model import Gate
+from gate_fuzzing.suites.reach.checks import OtherSteps, checks_of
+from gate_fuzzing.suites.reach.exclusions import LeftOutTests, is_excluded
+from gate_fuzzing.suites.reach.roles import Roles
+from gate_fuzzing.witnesses.claims.complaints import complained_of
+
+
+class Commit(dict):
+    def is_regular(self, path):
+        return path in self
+
+    def text(self, path):
+        return self.get(path, "")
+
+
+def gate(command):
+    return Gate(name="ci", run=("bash", "-ec", command))
+
+
+def test_roles():
+    texts = {
+        ".gitattributes": "lib/acme/** linguist-vendored\n",
+        "a.js": "// @generated\n",
+        "go": "#!/bin/sh\n",
+    }
+    roles = Roles(Files(Commit(texts)))
+    paths = ["lib/acme/x.js", "a.js", "tests/data/x.py", "{{name}}/x.py", "vite.config.ts", ".ci/x.py", "go"]
+    assert [*map(roles.of, paths)] == [
+        "vendored",
+        "generated",
+        "fixture",
+        "fixture",
+        "tool-settings",
+        None,
+        None,
+    ]
+    assert roles.suffix("go") == ".sh"
+
+
+@pytest.mark.parametrize(
+    ("command", "settings"),
+    [
+        ("flake8 --exclude=x,old .", {}),
+        ("flake8", {".flake8": "[flake8]\nexclude =\n  */old/*\n"}),
+        ("mypy app", {"pyproject.toml": '[tool.mypy]\nexclude = ["/old/"]\n'}),
+        ("tsc -b", {"app/tsconfig.json": '{"exclude": ["old/**/*.{py,ts}"]}'}),
+        ("tsc -p ci.json", {"ci.json": '{"exclude": ["**/old"]}'}),
+    ],
+)
+def test_a_checker_excludes_on_purpose(command, settings):
+    files = Files(Commit(settings))
+    (check,) = checks_of(gate(command), files)
+    assert [is_excluded(check, path, files) for path in ("app/old/a.py", "app/new/a.py")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("command", "settings"),
+    [
+        ("pytest --ignore=tests/slow tests/fast", {}),
+        ("pytest -m 'not slow'", {}),
+        ("pytest --deselect tests/slow/a.py::test_slow", {}),
+        ("pytest", {"pyproject.toml": 'addopts = ["-m", "not slow"]\ntestpaths = ["tests"]\n'}),
+        ("pytest", {"setup.cfg": "norecursedirs =\n  .*\n  slow\ntestpaths = tests\n"}),
+        ("pytest", {"tests/conftest.py": 'collect_ignore = ["slow"]\n'}),
+        (
+            "jest",
+            {"jest.config.js": "module.exports = { testPathIgnorePatterns: ['<rootDir>/tests/sl.w/'] }"},
+        ),
+        ("vitest", {"vite.config.ts": "test: { exclude: ['**/slow/**'], coverage: { exclude: ['tests'] } }"}),
+        ("mocha --ignore 'tests/slow/*' tests", {}),
+        ("mocha --grep slow --invert", {}),
+    ],
+)
+def test_a_runner_leaves_out_on_purpose(command, settings):
+    runner = next(one for one in RUNNERS if command.startswith(one.name))
+    left_out = LeftOutTests(runner, command, ".", Files(Commit(settings)))
+    tests = [WrittenTest(f"tests/{x}/a.py", f"test_{x}", 1, Spot(0), labels=x) for x in ("slow", "fast")]
+    assert [test in left_out for test in tests] == [True, False]
+
+
+def test_a_nightly_step_covers_only_the_folder_that_no_gate_is_given():
+    workflow = "on: {}\njobs:\n  a:\n    runs-on: ubuntu-latest\n    steps:\n      - run: {}\n"
+    texts = dict.fromkeys(["tests/unit/a.py", "tests/live/a.py", "tests/lost/a.py"], "") | {
+        ".github/workflows/ci.yml": workflow.format("pull_request", "pytest tests/unit"),
+        ".github/workflows/night.yml": workflow.format("schedule", "pytest -v tests/unit tests/live"),
+    }
+    files, own = Files(Commit(texts)), gate("pytest tests/unit")
+    steps, (check,) = OtherSteps([own], files), checks_of(own, files)
+    found = [steps.covering(f"tests/{name}/a.py", check) for name in ("unit", "live", "lost")]
+    assert found == ["", ".github/workflows/night.yml", ""]
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "web/a/x.ts:3:1: bad",
+        " --> ./a/x.ts:3",
+        "a/x.ts(3,1): error",
+        "/web/a/x.ts\n  3:1 bad",
+        "[warn] a/x.ts",
+    ],
+)
+def test_a_file_that_is_merely_listed_is_not_complained_of(complaint):
+    listing, paths = "reading a/x.ts\nreading b/x.ts\n\n", ["web/a/x.ts", "web/b/x.ts", "a/x.ts"]
+    assert complained_of(listing, listing + complaint, paths, "web") == {"web/a/x.ts"}

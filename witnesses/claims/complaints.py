@@ -1,0 +1,121 @@
+"""Running a command on planted files, and reading from its whole output which of them it complains of."""
+
+import posixpath
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from ...sandbox.process import MIB
+from ...sandbox.tree import Tree
+from ...suites.files import join
+from ...suites.model import Gate
+from ..change import Files
+from ..gitsteps import Invalid, Unfinished
+from ..lab import Lab
+from ..staging import grafted
+
+# A result keeps only the two ends of a command's output, so it goes to a file.
+_LOG = ".git/whole-output"
+_LOGGED = ("sh", "-c", 'exec "$@" >>"$0" 2>&1', "{{clone}}/" + _LOG)
+_LONGEST_LOG = 128 * MIB
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_WORD = re.compile(r"""[^\s:"',=|]+""")
+_POSITION = re.compile(r"(?:\(\d+|[\])]?\.?)$")
+
+
+class Command(NamedTuple):
+    argv: tuple[str, ...]
+    folder: str
+    environment: str = ""
+    """By default, the gate's."""
+
+
+class Said(NamedTuple):
+    failed: bool | None
+    """None if there was no verdict."""
+    output: str = ""
+
+
+def commands_of(lab: Lab, gate: Gate) -> list[Command]:
+    return [Command(step.run, step.folder, step.environment) for step in lab.suite.chain(gate)]
+
+
+async def said_of(lab: Lab, gate: Gate, commands: Sequence[Command], files: Files) -> Said:
+    """What the commands say to `files`, in a checkout like the gate's."""
+    try:
+        async with grafted(lab, files, as_gate=gate) as tree:
+            return await said_in(lab, gate, commands, tree)
+    except (Invalid, Unfinished) as error:
+        return Said(None, str(error))
+
+
+async def said_in(lab: Lab, gate: Gate, commands: Sequence[Command], tree: Tree) -> Said:
+    """It stops at the first command that does not pass."""
+    failed: bool | None = False
+    services = list(dict.fromkeys(name for step in lab.suite.chain(gate) for name in step.services))
+    # Reporting thousands of failures takes longer than passing does.
+    timeout = 2 * max(map(lab.timeout, lab.suite.chain(gate)))
+    for argv, folder, environment in commands:
+        result = await lab.run(
+            tree,
+            (*_LOGGED, *argv),
+            timeout=timeout,
+            cwd=folder,
+            services=services,
+            environment=environment or gate.environment,
+        )
+        if not result.passed:
+            failed = result.failed or None
+            break
+    try:
+        log = tree.read(_LOG, _LONGEST_LOG)
+    except OverflowError:
+        log = None
+    output = log.data.decode(errors="surrogateescape") if log else ""
+    return Said(failed, _COLOUR.sub("", output).replace(f"{tree.path}/", "/"))
+
+
+def remarks(output: str, paths: Collection[str], folder: str) -> dict[str, list[str]]:
+    """By file, each line that names it, and the lines after that up to a blank one or another name."""
+    index, found = _Index(paths, folder), dict[str, list[str]]()
+    current: list[str] = []
+    for line in output.splitlines():
+        current = (index.named_in(line) or current) if line.strip() else []
+        for path in current:
+            found.setdefault(path, []).append(line)
+    return found
+
+
+def complained_of(before: str, after: str, paths: Collection[str], folder: str) -> set[str]:
+    """The files of which there is more to say than before. Some tools list every file that they read."""
+    old = remarks(before, paths, folder)
+    return {
+        path for path, lines in remarks(after, paths, folder).items() if len(lines) > len(old.get(path, ()))
+    }
+
+
+class _Index:
+    def __init__(self, paths: Collection[str], folder: str) -> None:
+        self._paths, self._folder = set(paths), folder
+        self._odd = [path for path in paths if not _WORD.fullmatch(path)]
+        self._by_ending: dict[str, list[str]] = {}
+        for path in paths:
+            parts = path.split("/")
+            for at in range(len(parts)):
+                self._by_ending.setdefault("/".join(parts[at:]), []).append(path)
+
+    def named_in(self, line: str) -> list[str]:
+        if odd := [path for path in self._odd if path.removeprefix(f"{self._folder}/") in line]:
+            return odd
+        words = (word for word in _WORD.findall(line) if "." in word or "/" in word)
+        return list(dict.fromkeys(filter(None, (self._path(_POSITION.sub("", word)) for word in words))))
+
+    def _path(self, word: str) -> str | None:
+        """A script may change folder, so the end of a path will do if only one file has it."""
+        word = word if word in self._by_ending else word.lstrip("([")
+        if word.startswith("/"):
+            return path if (path := posixpath.normpath(word).lstrip("/")) in self._paths else None
+        if (path := join(self._folder, word)) in self._paths:
+            return path
+        alike = self._by_ending.get(posixpath.normpath(word), ())
+        return alike[0] if len(alike) == 1 else None
