@@ -59,8 +59,9 @@ def offline_variables(proposals: Sequence[Proposal], files: Files) -> dict[str, 
 
 
 def _is_for_python(command: str) -> bool:
-    """The hooks' runner is installed with the hooks."""
-    return is_kind("python", command) and not re.search(r"install (?:-\S+ )*(?:pre-commit|prek)$", command)
+    """The hooks' runner is installed with the hooks, and no gate runs tox or nox themselves."""
+    only_runner = re.search(r"install (?:-\S+ )*(?:pre-commit|prek|[tn]ox)(?: --with[ =]\S+)*$", command)
+    return is_kind("python", command) and not only_runner
 
 
 def _program(command: str) -> str:
