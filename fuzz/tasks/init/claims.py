@@ -93,7 +93,9 @@ def _claim_once(claimed: Sequence[Claimed]) -> None:
         languages = frozenset(check.tool.language for check in checks if check.tool.kind == "test")
         for claim in gate.claims:
             is_about_tests = claim_named(claim).about == "tests"
-            key: object = (claim, gate.folder) if is_about_tests else (claim, gate.surface, tools)
+            # One tool may be a linter in one gate and a formatter in another, and so reject other text.
+            rejected = (tools, gate.options(claim).sample)
+            key: object = (claim, gate.folder) if is_about_tests else (claim, gate.surface, rejected)
             if claim == DERIVED_FILE:
                 key, languages = (claim, gate.surface), frozenset()
             if (owner := first.setdefault((key, languages), gate.name)) != gate.name:

@@ -1,12 +1,13 @@
 """`init --install` and its neighbours, for real, with wheels and listeners of the tests' own."""
 
 import json
+import runpy
 import socket
 import zipfile
 
 import pytest
 from gate_fuzzing.sandbox.online import Access
-from support import Repo
+from support import PROJECT, Repo
 
 SUITE = ".adlc/gate-suite.json"
 # A build backend that needs nothing from an index. Its ordinary wheel holds a copy of the package.
@@ -29,6 +30,7 @@ def build_editable(folder, *_, **__):
 """
 SHOP = {
     "pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["tools"]\n',
+    "needs.txt": ".\nhelper\n",
     "tools/backend.py": BACKEND,
     "src/shop.py": "LIMIT = 1\n",
     "tests/__init__.py": "",
@@ -60,11 +62,11 @@ def test_from_a_fresh_clone_to_gates_that_import_the_candidate(tmp_path):
         "PIP_NO_INDEX": "1",
         "PIP_FIND_LINKS": str(tmp_path / "wheels"),
     }
-    repo = Repo(tmp_path / "shop", SHOP | ci("pip install . helper", "python -m unittest"))
+    repo = Repo(tmp_path / "shop", SHOP | ci("pip install -r needs.txt", "python -m unittest"))
     without = repo.cli("init", env=env)
-    assert without.returncode == 1 and "runs what is missing: `pip install -e . helper`" in without.stderr
+    assert without.returncode == 1 and "runs what is missing: `pip install -r needs.txt`" in without.stderr
     drafted = repo.cli("init", "--install", "--json", env=env)
-    assert drafted.stderr.index("pip install -e . helper") < drafted.stderr.index("install unittest: done")
+    assert drafted.stderr.index("pip install -r needs.txt") < drafted.stderr.index("install unittest: done")
     (gate,) = drafted.json["suite"]["gates"]
     assert "test-integrity" in gate["claims"] and repo.git("status", "--porcelain") == "?? .adlc/"
     assert "installed already" in repo.cli("init", "--install", env=env).stderr
@@ -139,3 +141,14 @@ def test_only_settings_for_indexes_are_passed_on(tmp_path, monkeypatch):
     )
     assert "=one" in access.files[".npmrc"] and "=two" not in access.files[".npmrc"]
     assert {tmp_path / "index/simple", tmp_path / "index/files"} <= set(access.paths)
+
+
+def test_a_packaged_hook_keeps_the_checkouts_settings_and_an_unknown_one_gives_no_verdict():
+    local_hooks = runpy.run_path(str(PROJECT / "fuzz/tasks/init/data/run_hooks.py"))["local_hooks"]
+    table = {"r v1 a": {"definition": {"entry": "tool", "args": ["-x"]}, "programs": "p"}, "r v1 b": None}
+    hooks = [{"id": "a", "args": [], "exclude": "^gen/", "additional_dependencies": ["c"]}, {"id": "b"}]
+    (hook,) = local_hooks({"repos": [{"repo": "r", "rev": "v1", "hooks": hooks}]}, table)
+    assert hook.pop("entry").endswith(" tool")
+    assert hook == {"id": "a", "args": [], "exclude": "^gen/", "language": "system"}
+    with pytest.raises(SystemExit, match="127"):
+        list(local_hooks({"repos": [{"repo": "r", "rev": "v2", "hooks": hooks}]}, table))
