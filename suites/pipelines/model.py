@@ -58,7 +58,7 @@ class Step:
     obstacle: str = ""
     """Why it cannot be a gate, if that is known already."""
     advisory: bool = False
-    """CI runs it, but its failure does not fail its job or pipeline."""
+    """CI runs it, but ignores its failure, or runs it only after the merge."""
     hides: Literal["", "tests", "anything"] = ""
     """The checks that it may run or fail on, although its text does not show them."""
     idle: str = ""

@@ -114,9 +114,15 @@ class StepReader:
                 defaults = _run_defaults(workflow) | _run_defaults(job)
                 state = _Job(workflow, key, name, defaults, _job_obstacle(job, contexts[0]))
                 state.services = _services(job, contexts[0])
-                is_blind = not any(sees_the_change(job, _event(context)) for context in contexts)
+                is_blind = not any(self._guards_the_merge(job, context) for context in contexts)
                 for step in self._steps(job, state, contexts, 0):
                     yield replace(step, advisory=True) if is_blind or _may_fail(job, contexts[0]) else step
+
+    def _guards_the_merge(self, job: Table, context: Context) -> bool:
+        is_after = (
+            _event(context) == "push" and context["github"]["ref_name"] == self._workflows.default_branch
+        )
+        return not is_after and sees_the_change(job, _event(context))
 
     def _call(
         self, workflow: Table, key: str, name: str, events: Sequence[Context], depth: int

@@ -130,6 +130,7 @@ class StepReader:
         made = replace(made, shell=_SHELL, fetched=fetched, services=tuple(_services(job, values)))
         made = replace(made, obstacle="its job deploys" if "environment" in job else "")
         may_fail = is_true(job.get("allow_failure", str(job.get("when") == "manual")))
+        may_fail |= predefined.get("CI_COMMIT_BRANCH") == self._branch
         for part, keys in ((SCRIPT, ("before_script", SCRIPT)), (AFTER_SCRIPT, (AFTER_SCRIPT,))):
             lines = [as_text(line).strip() for key in keys for line in as_list(job.get(key))]
             if not (script := "\n".join(filter(None, lines))):

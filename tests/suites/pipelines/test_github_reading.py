@@ -95,6 +95,11 @@ def test_every_step_is_accounted_for():
     assert [bool(step.idle) for step in steps_of(workflow(steps))] == [False, False, True, True]
 
 
+def test_a_step_that_runs_after_the_merge_is_advisory():
+    trees = [workflow("- run: pytest", on=on) for on in ("push", "{push: {branches: [main]}}")]
+    assert [steps_of(tree)[0].advisory for tree in trees] == [False, True]
+
+
 def test_a_push_has_no_base_branch():
     (step,) = steps_of(workflow("- run: ./check $GITHUB_BASE_REF $GITHUB_EVENT_NAME", on="push"))
     assert step.event == "push" and not dict(step.env).get("GITHUB_BASE_REF")
