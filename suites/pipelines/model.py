@@ -53,8 +53,6 @@ class Step:
     env: tuple[tuple[str, str], ...] = ()
     job: str = ""
     """Steps of one job run in one tree, in order."""
-    history: bool | None = None
-    """None outside CI."""
     obstacle: str = ""
     """Why it cannot be a gate, if that is known already."""
     advisory: bool = False
@@ -87,7 +85,7 @@ class Step:
 
     @property
     def in_ci(self) -> bool:
-        return self.history is not None
+        return bool(self.system)
 
     @property
     def argv(self) -> tuple[str, ...]:

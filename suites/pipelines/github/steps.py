@@ -91,7 +91,7 @@ class StepReader:
                 for label, one in [("", job)] if "uses" in job else labelled_steps(job):
                     if (workflow.file, key, label) not in reached:
                         script = as_text(one.get("run")) or f"uses: {action_of(one)}"
-                        made = Step(script, workflow.file, history=False, idle=idle, line=one.line)
+                        made = Step(script, workflow.file, idle=idle, line=one.line)
                         yield replace(made, places=(Place(workflow.file, key, label),), system=NAME)
 
     def _context(self, trigger: Trigger) -> Context:
@@ -128,7 +128,7 @@ class StepReader:
         self, workflow: Table, key: str, name: str, events: Sequence[Context], depth: int
     ) -> Iterator[Step]:
         job = table(workflow["jobs"][key])
-        made = Step(f"uses: {as_text(job['uses'])}", workflow.file, key, history=False, line=job.line)
+        made = Step(f"uses: {as_text(job['uses'])}", workflow.file, key, line=job.line)
         made = replace(made, places=(Place(workflow.file, key),), system=NAME)
         if depth >= MAX_NESTING or not (called := self._workflows.called(job)):
             yield replace(made, obstacle=_FOREIGN_WORKFLOW, hides="anything")
@@ -195,7 +195,7 @@ class StepReader:
             return self._command({**step, "working-directory": ".", "shell": ""}, script, job, context)
         if not (script := as_text(step.get("run")).strip()):
             obstacle = _LOCAL_PROGRAM if action.startswith("./") else _FOREIGN
-            made = Step(f"uses: {action}", step.file, job=job.name, history=False, obstacle=obstacle)
+            made = Step(f"uses: {action}", step.file, job=job.name, obstacle=obstacle)
             if not action or any(has_role(step, role) for role in _DECIDING_ROLES):
                 return replace(made, idle="it only steers the pipeline")
             if has_role(step, "reads-reports"):
@@ -220,7 +220,7 @@ class StepReader:
         made = Step(script, job.workflow.file, title, shell or BASH, folder, job=job.name)
         text = source_of(made.argv, folder, self._files).text
         env, unknown = variables_for(text, context)
-        made = replace(made, env=tuple(env.items()), history=False)
+        made = replace(made, env=tuple(env.items()))
         if shell is None:
             return replace(made, obstacle=f"it runs in the shell {setting('shell')}")
         if unknown:

@@ -79,7 +79,7 @@ class StepReader:
         self, config: Config, events: list[tuple[str, Variables]], given: dict[str, str], depth: int
     ) -> Iterator[Step]:
         for include in config.foreign:
-            made = Step(f"include: {include}", include.file, history=False, line=include.line, system=NAME)
+            made = Step(f"include: {include}", include.file, line=include.line, system=NAME)
             made = replace(made, places=(Place(include.file, "include", include),))
             obstacle = "it includes jobs from elsewhere, which init cannot read"
             yield replace(made, obstacle=obstacle, hides="" if runs_other_work(include) else "anything")
@@ -87,9 +87,7 @@ class StepReader:
             for number, row in enumerate(rows_of(job)):
                 own = own_variables(config, job) | given | row
                 live = [one for one in events if self._may_run(config, name, one[0], {**one[1], **own})]
-                made = Step(
-                    "", job.file, name, job=f"{job.file} {name} {number}", history=False, line=job.line
-                )
+                made = Step("", job.file, name, job=f"{job.file} {name} {number}", line=job.line)
                 made = replace(made, system=NAME, places=(place_of(name, job, "", given | row),))
                 made = replace(made, idle="" if live else "its rules leave it out for a change")
                 if child := self._configs.child(job, depth):
@@ -125,7 +123,9 @@ class StepReader:
     def _scripts(self, made: Step, job: Table, predefined: Variables, own: dict[str, str]) -> Iterator[Step]:
         """A job's lines share one shell, so they are one step."""
         depth = own.get("GIT_DEPTH", "")
-        fetched = Fetched(int(depth) if depth.isdecimal() else _DEFAULT_DEPTH)
+        fetched = Fetched(
+            int(depth) if depth.isdecimal() else _DEFAULT_DEPTH, predefined.get("CI_COMMIT_BRANCH") or ""
+        )
         values = {name: expanded(value, {**predefined, **own}) for name, value in own.items()}
         made = replace(made, shell=_SHELL, fetched=fetched, services=tuple(_services(job, values)))
         made = replace(made, obstacle="its job deploys" if "environment" in job else "")

@@ -143,3 +143,27 @@ def test_tests_with_and_without_a_service_are_two_gates():
 def test_tests_are_left_out_if_their_service_is_unknown():
     suite, obstacles = drafted(job("ruff check", "pytest", services={"queue": {"image": "rabbitmq:3"}}))
     assert len(suite["gates"]) == 1 and "the service queue (rabbitmq:3)" in obstacles[0]
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ('$CI_PIPELINE_SOURCE == "merge_request_event"', {}),
+        ("$CI_COMMIT_BRANCH", {"event": "push"}),
+        ("$CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH", {"event": "push", "ref": "base"}),
+    ],
+)
+def test_a_gitlab_job(rule, expected):
+    tests = {
+        "rules": [{"if": rule}],
+        "variables": {"GIT_DEPTH": 5, "POSTGRES_DB": "shop"},
+        "services": [{"name": "postgis/postgis:16-3.4", "alias": "db"}],
+        "script": [FETCH, "pytest"],
+    }
+    found = in_ci(PYTHON, {".gitlab-ci.yml": json.dumps({"tests": tests})})
+    suite = json.loads(msgspec.json.encode(with_surroundings(Suite(gates=()), found)))
+    assert suite["checkout"] == {"system": "gitlab", "depth": 5, **expected}
+    hosts = ["db", "postgis-postgis", "postgis__postgis"]
+    service = {"kind": "postgresql", "version": "16", "hosts": hosts, "env": {"POSTGRES_DB": "shop"}}
+    assert suite["services"] == {"db": service}
+    assert [(one.step.script, one.services) for one in found] == [(f"{FETCH}\npytest", ("db",))]
