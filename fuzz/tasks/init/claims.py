@@ -43,7 +43,7 @@ from ....suites.draft.tools import Check, tests_among
 from ....suites.files import Files, relative
 from ....suites.languages import language_of, snippet_for
 from ....suites.languages.filetypes import appended, comment, suffix, with_remark
-from ....suites.model import Gate, Options
+from ....suites.model import AnyCheckout, Checkout, Gate, Options
 from ....suites.tools.model import CHECKER_KINDS
 from ....witnesses.ci_checkout import git_complaint
 from ....witnesses.claims.drivers import driver_for
@@ -276,12 +276,17 @@ class _ClaimFinder:
     async def _only_its_checkout_hides(self, violation: dict[str, Blob]) -> bool:
         """Whether the gate tells a violation from a harmless change, once it is given a full checkout."""
         lab, gate = self._lab, self._proposal.gate
-        if not self._proposal.reads_history or lab.suite.checkout_of(gate) == "full":
+        if not (self._proposal.reads_history and isinstance(own := lab.suite.checkout_of(gate), Checkout)):
             return False
-        said = await self._run_on(violation, in_full=True)
         harmless = {path: blob for path, blob in harmless_change(lab, gate).items() if blob}
-        control = await self._run_on(harmless, in_full=True) if said and said.failed else None
-        return bool(control and control.passed)
+        # The first keeps the CI system's variables. The second has local branches, and no merge commit.
+        wider: tuple[AnyCheckout, ...] = (replace(own, depth=0, then=()), "full")
+        for checkout in wider:
+            said = await self._run_on(violation, checkout=checkout)
+            control = await self._run_on(harmless, checkout=checkout) if said and said.failed else None
+            if control and control.passed:
+                return True
+        return False
 
     def _violations(self, guess: Guess, path: str) -> Iterator[tuple[Options, dict[str, Blob]]]:
         options = guess.options
@@ -300,11 +305,11 @@ class _ClaimFinder:
         argv: Sequence[str] = (),
         folder: str = "",
         *,
-        in_full: bool = False,
+        checkout: AnyCheckout | None = None,
     ) -> Result | None:
         """What the gate, or `argv`, says to a change. None if the change does not even build."""
         gate, timeout = self.claimed.gate, timeout_after(self.claimed.seconds)
-        gate = replace(gate, checkout="full") if in_full else gate
+        gate = replace(gate, checkout=checkout or gate.checkout)
         try:
             async with grafted(self._lab, change, as_gate=gate) as tree:
                 env = dict(self._proposal.step.env)
