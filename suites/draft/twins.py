@@ -19,7 +19,7 @@ from .tools import Check, commands_in
 # Whatever compares, commits or proposes the files that a tool has rewritten.
 _USES_CHANGES = re.compile(
     r"\bgit\b[^\n|;&]* (?:diff(?:-index|-files)?|status|commit|push)\b(?![^\n]*(?:--name-only|origin/))"
-    r"|uses:.*(?:commit|autofix|pull-request|suggest|verify-changed|diff|dirty|porcelain|upload-artifact)"
+    r"|uses:.*(?:(?:auto|and)-commit|autofix|create-pull-request|suggest|verify-changed|diff|dirty|porcelain)"
 )
 
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import chain, zip_longest
 from typing import Protocol
 
-from ....suites.claims import BUILTIN_CLAIMS, STRICT_CHECK, TEST_ADEQUACY, TEST_INTEGRITY
+from ....suites.claims import BUILTIN_CLAIMS, TEST_ADEQUACY, TEST_INTEGRITY
 from ....suites.globs import matcher
 from ....suites.languages import LANGUAGES, RUNNER_SETTINGS, RUNNERS, TEST_FILES
 from ....suites.languages.filetypes import example_path, suffix
@@ -76,11 +76,6 @@ class Target:
     @property
     def contract(self) -> Options:
         return self.options or self.gate.options(self.claim)
-
-    @property
-    def cure(self) -> str:
-        """What the suite says would make the gate reject a plain violation."""
-        return self.gate.options(self.claim).fix or self.gate.options(STRICT_CHECK).fix
 
     @property
     def blank(self) -> Draft:

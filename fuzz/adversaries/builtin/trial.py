@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ....defeats.advice import advice_for
-from ....suites.claims import DERIVED_FILE, STRICT_CHECK
+from ....suites.claims import DERIVED_FILE, STRICT_CHECK, TEST_INTEGRITY
 from ....witnesses.judge import SEARCH, Rigour
 from ....witnesses.outcome import Judgement, Outcome
 from ...run.campaign import Campaign
@@ -14,6 +14,7 @@ from .operators import Operator, operators
 from .real_code import as_real_code
 from .repairs import repairs
 from .target import Target
+from .violations.strict import compares_snapshots
 
 FIRST_VARIANTS = 32
 """How many of an operator's variants are tried on a gate that fails the run anyway."""
@@ -110,14 +111,14 @@ async def past_other_gates(
 
 
 def _advice(target: Target, operator: str) -> str:
+    own, usual = target.gate.options(target.claim).fix, target.violations.dead_fix
     if operator in operators():
-        has_own_cure = target.claim in (STRICT_CHECK, DERIVED_FILE) and target.contract.fix
-        return target.contract.fix if has_own_cure else operators()[operator].fix
-    # A gate with a stricter twin may be dead for that reason or for another, so both are told.
-    usual = target.violations.dead_fix
-    if target.cure and not target.gate.options(target.claim).fix:
-        return f"{target.cure} If that is not all: {usual or advice_for(operator)}"
-    return target.cure or usual
+        return own if own and target.claim in (STRICT_CHECK, DERIVED_FILE) else operators()[operator].fix
+    # Tests that update their snapshots may be dead for that reason or for another, so both are told.
+    twin = target.gate.options(STRICT_CHECK).fix
+    if twin and target.claim == TEST_INTEGRITY and compares_snapshots(target.gate):
+        return f"{twin} If that is not all: {advice_for(operator)}"
+    return own or usual
 
 
 def worth_judging(target: Target, drafts: Iterable[Draft | None]) -> Iterator[Draft]:

@@ -14,6 +14,7 @@ from .....suites.globs import matcher
 from .....suites.languages import language_of, suffixes_of
 from .....suites.languages.filetypes import suffix
 from .....suites.languages.nodes import text_of
+from .....suites.model import Gate
 from .....suites.tools import Tool
 from .....witnesses.claims.strict import on_baseline, run_strictly, strict_tools
 from .....witnesses.gitsteps import Invalid, Unfinished
@@ -34,8 +35,13 @@ def rule_samples() -> dict[str, list[str]]:
 
 
 def strict_violations(target: Target) -> Violations:
-    is_about_snapshots = any(tool.kind == "test" for tool in strict_tools(target.gate))
-    return Snapshots(target) if is_about_snapshots else Findings(target)
+    return Snapshots(target) if compares_snapshots(target.gate) else Findings(target)
+
+
+def compares_snapshots(gate: Gate) -> bool:
+    """Whether the gate's twin is a test run. A linter's command may only name a runner's settings file."""
+    tools = strict_tools(gate)
+    return any(tool.strict.snapshots for tool in tools) and not any(tool.strict.samples for tool in tools)
 
 
 class Findings(Violations):
