@@ -83,6 +83,8 @@ class Workspace:
             env = self._env
             if not self._backend.mounts:
                 site, env = await trio.to_thread.run_sync(self._relocated, site)
+            else:
+                site = replace(site, loans=[_writable(loan, slot) for loan in site.loans])
             yield Tree(self._backend, site, on_host=on_host, env=env, touched=touched)
 
     async def _try_overlay(self, pristine: Pristine) -> str:
@@ -137,6 +139,15 @@ class Workspace:
         if imports:
             env["PYTHONPATH"] = os.pathsep.join([*imports, *filter(None, [env.get("PYTHONPATH")])])
         return replace(site, path=root), env
+
+
+def _writable(loan: Loan, slot: Path) -> Loan:
+    """A small lent file as this tree's own copy. A build may write a version file again."""
+    if loan.private or not loan.source.is_file() or loan.source.stat().st_size > MIB:
+        return loan
+    copy = slot / f"file-{secrets.token_hex(6)}"
+    shutil.copy2(loan.source, copy)
+    return Loan(copy, loan.target, private=True)
 
 
 def _copy(source: Path, copy: Path) -> None:

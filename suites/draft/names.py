@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from ..pipelines.model import Step
-from ..shell.programs import is_a, program_words
+from ..shell.programs import is_a, pattern, program_words
 from ..shell.scripts import on_single_lines
 from ..shell.syntax import simple_commands
 from .obstacles import why_no_check
@@ -19,7 +19,9 @@ def name_of(step: Step, checks: Sequence[Check], *, is_hand_written: bool = Fals
     programs = [name for name in map(_program, commands) if not is_a("says-little", name)]
     if is_a("task-runner", commands[0][0]):
         name = " ".join([w for w in commands[0] if w not in ("run", "run-script") and w[:1] != "-"][:2])
-    elif tools or (programs and not is_hand_written):
+    elif not tools and pattern("builds-package").match(" ".join(commands[0])):
+        name = "build"
+    elif tools or (programs and (len(commands) == 1 or not is_hand_written)):
         name = (tools or programs)[0]
     else:
         name = step.title or " ".join(commands[0][:2])

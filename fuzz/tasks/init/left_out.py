@@ -30,6 +30,7 @@ _NO_NETWORK = re.compile(
 _JUDGES_NO_CHANGE = re.compile(
     r"publish|release|deploy|label|bench|codspeed|alls-green|upload|comment|codecov|coveralls", re.I
 )
+_OTHER_PLATFORM = re.compile(r"Windows|macOS|another kind of Python")
 _ABOUT_TESTS = tuple(name for name, claim in BUILTIN_CLAIMS.items() if claim.about == "tests")
 
 
@@ -88,8 +89,8 @@ def for_the_suite(omissions: Sequence[Omission], kept: Sequence[Proposal]) -> It
     places = {place for one in kept for place in one.step.places}
     for omission in omissions:
         proposal, step = omission.proposal, omission.proposal.step
-        is_other_row = proposal.obstacle and not step.uses and step.places and set(step.places) <= places
-        if omission.reason in ROUTINE or omission.command in seen or (is_other_row and not proposal.checks):
+        is_other_row = _OTHER_PLATFORM.search(proposal.obstacle) and places.intersection(step.places)
+        if omission.reason in ROUTINE or omission.command in seen or is_other_row:
             continue
         if step.in_ci or omission.hook or not has_ci:
             seen.add(omission.command)

@@ -87,10 +87,18 @@ def test_an_install_has_the_network_and_nothing_else_and_a_gate_has_no_network(t
         confined = (
             f'test -z "$DUMMY_TOKEN" -a "$NO_PROXY $GIVEN" = "dummy.invalid 1" -a ! -e {tmp_path}/dummy'
         )
-        install = {"name": "node", "kind": "node", "run": [reach, confined, "mkdir node_modules built; rm a"]}
+        install = {
+            "name": "node",
+            "kind": "node",
+            "run": [reach, confined, "mkdir node_modules built; touch _version.py; rm a"],
+        }
         gate = {
             "name": "g",
-            "run": ["sh", "-ec", f'test -d node_modules -a ! -e built -a -z "$NO_PROXY"; ! {reach}'],
+            "run": [
+                "sh",
+                "-ec",
+                f'echo >>_version.py; test -d node_modules -a ! -e built -a -z "$NO_PROXY"; ! {reach}',
+            ],
         }
         repo = Repo(tmp_path / "repo", {"a": "a\n", SUITE: {"install": [install], "gates": [gate]}})
         installed = repo.cli("init", "--install", "--env", "GIVEN=1", env=env)
