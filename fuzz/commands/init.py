@@ -20,9 +20,9 @@ from ...suites.files import Files
 from ...suites.load import load_suite, parse_suite
 from ...suites.model import DEFAULT_PATH, Suite
 from ...witnesses.conditions import Conditions
-from ..reports import draft as report
 from ..run.interrupts import run_interruptibly
 from ..safetext import one_line, print_json
+from ..tasks.init import report
 from ..tasks.init.gates import Drafted, Request, draft_suite
 from ..tasks.init.install import install as install_tools
 from ..tasks.init.progress import Progress

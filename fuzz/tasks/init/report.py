@@ -2,8 +2,8 @@
 
 import shlex
 
-from ..tasks.init.gates import Drafted
-from ..tasks.init.left_out import ROUTINE, Omission
+from .gates import Drafted
+from .left_out import ROUTINE, Omission
 
 _SHOWN_OUTPUT = 3
 _EXAMPLE = (
