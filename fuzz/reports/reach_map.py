@@ -132,7 +132,8 @@ def _arrange(folder: Row, *, is_small: bool, room: list[int]) -> None:
     kept = [row for row in (*(row for row in rows if row.children), *files) if room[0] > 0 or row.is_alarming]
     room[0] -= len(kept)
     # Among many rows that are in order, those that are not come first.
-    kept.sort(key=lambda row: (len(kept) > 15 and not row.is_alarming, not row.children, row.name))
+    is_long = len(kept) > 15
+    kept.sort(key=lambda row: (is_long and not row.is_alarming, not row.children, row.name))
     folder.children = {row.name: row for row in kept}
     folder.hidden = folder.files - sum(row.files for row in kept)
     for row in sorted((row for row in kept if row.children), key=lambda row: not row.is_alarming):

@@ -44,6 +44,8 @@ class Cause(NamedTuple):
                     f"Give it the folder `{self.where}`, or a quoted glob with `**`. A shell's `*` stays in"
                     " one folder, and so does an unquoted `**` in `sh` and in package scripts."
                 )
+            case "name" if self.where == "*":
+                return "Name them in its command or settings: a tool finds the files in a folder by suffix."
             case "name":
                 return "Widen the names that its command or settings ask for, or rename the files."
             case "entry":

@@ -23,7 +23,7 @@ from .claims import Claimed
 
 async def claim_reach(lab: Lab, claimed: Sequence[Claimed]) -> None:
     """A gate that seems dead misses everything, which its other claims report."""
-    intent, taken = await intent_of(lab), set[str]()
+    intent, taken = await intent_of(lab), set[object]()
     for one in (one for one in claimed if not one.seems_dead):
         await _claim_files(lab, intent, one, taken)
         if TEST_INTEGRITY in one.gate.claims:
@@ -35,16 +35,20 @@ async def claim_reach(lab: Lab, claimed: Sequence[Claimed]) -> None:
             _add(one, COVERAGE_REACH)
 
 
-async def _claim_files(lab: Lab, intent: Intent, one: Claimed, taken: set[str]) -> None:
+async def _claim_files(lab: Lab, intent: Intent, one: Claimed, taken: set[object]) -> None:
     surveyors = list(file_surveys(lab, intent, Journal(), one.gate))
     is_known = len(surveyors) == 1 and FORBIDDEN_CONTENT in one.gate.claims
+    # One program may lint in one gate and format in another, and then each rejects its own sample.
+    sample = one.gate.options(FORBIDDEN_CONTENT).sample if is_known else ""
     tools = [
         each.survey.tool
         for each in surveyors
-        if each.has_tool and each.survey.tool not in taken and (is_known or await each.find_sample())
+        if each.has_tool
+        and (each.survey.tool, sample) not in taken
+        and (is_known or await each.find_sample())
     ]
     if tools:
-        taken.update(tools)
+        taken.update((tool, text) for tool in tools for text in (sample, ""))
         _add(one, FILE_REACH, Options(tools=tuple(tools)) if len(tools) < len(surveyors) else None)
 
 
