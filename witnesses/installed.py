@@ -97,7 +97,8 @@ class Installed:
         first = [*(one for one in self._held if one.kind in ("hooks", "node")), *own]
         last = [one for one in self._held if one.kind == "programs"] + ([] if name else pythons)
         modules = ["{{clone}}/node_modules/.bin"] * ("node_modules" in self.inside)
-        path = [*map(store.programs, first), *modules, self.host_path, *map(store.programs, last)]
+        tools = [store.tools / one.name / "tool-bin" for one in own]
+        path = [*map(store.programs, first), *tools, *modules, self.host_path, *map(store.programs, last)]
         found = store.variables("offline") | {"PATH": os.pathsep.join(map(str, path))}
         return found | (store.variables("environment", own[0]) if own else {})
 

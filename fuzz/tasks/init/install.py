@@ -120,7 +120,7 @@ class _Installer:
     async def make(self, environment: Environment, shared: Sequence[Environment], files: Files) -> Made:
         store, made = self._store, Made(environment.run, "")
         folder = store.tools / environment.name
-        path = [folder / "bin", *map(store.programs, shared), self._base["PATH"]]
+        path = [folder / "bin", folder / "tool-bin", *map(store.programs, shared), self._base["PATH"]]
         self._env = self._base | store.variables("installing", environment)
         self._env |= {
             "PATH": os.pathsep.join(map(str, path)),
