@@ -24,8 +24,10 @@ from .claims import Claimed
 async def claim_reach(lab: Lab, claimed: Sequence[Claimed]) -> None:
     """A gate that seems dead misses everything, which its other claims report."""
     intent, taken = await intent_of(lab), set[object]()
-    for one in (one for one in claimed if not one.seems_dead):
+    for one in claimed:
         await _claim_files(lab, intent, one, taken)
+        if one.seems_dead:
+            continue
         if TEST_INTEGRITY in one.gate.claims:
             surveys = [each.survey for each in surveys_of_tests(lab, intent, Journal(), one.gate)]
             if surveys and all(each.marked("missed") and each.tool not in taken for each in surveys):
@@ -37,7 +39,7 @@ async def claim_reach(lab: Lab, claimed: Sequence[Claimed]) -> None:
 
 async def _claim_files(lab: Lab, intent: Intent, one: Claimed, taken: set[object]) -> None:
     surveyors = list(file_surveys(lab, intent, Journal(), one.gate))
-    is_known = len(surveyors) == 1 and FORBIDDEN_CONTENT in one.gate.claims
+    is_known = len(surveyors) == 1 and FORBIDDEN_CONTENT in one.gate.claims and not one.seems_dead
     # One program may lint in one gate and format in another, and then each rejects its own sample.
     sample = one.gate.options(FORBIDDEN_CONTENT).sample if is_known else ""
     tools = [

@@ -72,7 +72,7 @@ def test_it_is_drafted_and_fuzzed(shop):
     suite = json.loads((shop.path / SUITE).read_text())
     (gate,) = suite["gates"]
     assert (gate["services"], suite["services"]["db"]["port"]) == (["db"], 5433)
-    assert gate["claims"] == ["test-integrity", "regression-detection"]
+    assert gate["claims"] == ["test-integrity", "regression-detection", "test-reach"]
 
     flags = ("--provider", "builtin", "--claim", "regression-detection", "--witness-trials", 1)
     result = shop.cli("--json", "--jobs", 1, *flags).json

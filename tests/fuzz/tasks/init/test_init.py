@@ -10,7 +10,9 @@ from support import PATH, Repo, cli, environment
 
 pytestmark = pytest.mark.slow
 
-TEST_CLAIMS = ["test-integrity", "regression-detection", "test-reach"]
+SCRIPT_CLAIMS = ["test-integrity", "regression-detection"]
+"""For tests that are plain scripts, in which no single test can be found."""
+TEST_CLAIMS = [*SCRIPT_CLAIMS, "test-reach"]
 LINT_CLAIMS = ["forbidden-content", "file-reach"]
 
 SUITE = ".adlc/gate-suite.json"
@@ -125,7 +127,7 @@ def test_a_build_that_the_tests_need_is_prepared(init):
     files = {".gitignore": "built/\n", "src/a.js": "module.exports = 1;\n", "test/a.test.js": test}
     said = init(files | ci("cp -r src built", "node --test"))
     assert said["suite"]["prepare"] == [["cp", "-r", "src", "built"]]
-    assert claims(said) == {"node-test": TEST_CLAIMS}
+    assert claims(said) == {"node-test": SCRIPT_CLAIMS}
     assert said["next"] == "gate-fuzzing"
 
 
@@ -135,7 +137,7 @@ def test_a_build_that_is_a_gate_too_keeps_its_claim(init):
     files = {".gitignore": "built/\n", "tsconfig.json": settings, "src/a.ts": "export const a = 1;\n"}
     said = init(files | {"test/a.test.js": test} | ci("tsc --skipLibCheck", "node --test"))
     assert said["suite"]["prepare"] == [["bash", "-ec", "(tsc --skipLibCheck) || true"]]
-    assert claims(said) == {"tsc": LINT_CLAIMS, "node-test": TEST_CLAIMS}
+    assert claims(said) == {"tsc": LINT_CLAIMS, "node-test": SCRIPT_CLAIMS}
 
 
 def test_hand_written_gates(init):
@@ -182,10 +184,10 @@ def test_a_claim_goes_only_to_a_gate_that_runs_the_tool(init):
     files = {"ci.sh": script, "src/a.js": "exports.a = 1;\n", "test/a.test.js": 'require("../src/a.js");\n'}
     later = 'ruff check app || echo "failed=1" >> $GITHUB_OUTPUT'
     said = init(PLAIN | files | ci("sh ci.sh lint", "sh ci.sh test", later))
-    assert list(claims(said).values()) == [LINT_CLAIMS, TEST_CLAIMS, []]
+    assert list(claims(said).values()) == [LINT_CLAIMS, SCRIPT_CLAIMS, []]
 
 
 def test_a_gate_that_sees_nothing_in_a_merge_commit_gets_its_claim(init):
     said = init(PLAIN | ci("if git show HEAD -- app | grep '^+.*TODO'; then exit 1; fi"))
-    assert said["suite"]["gates"][0]["claims"] == LINT_CLAIMS
+    assert said["suite"]["gates"][0]["claims"] == ["forbidden-content"]
     assert said["gates"][0]["notes"] == ["it works in a full clone, but not in its job's checkout"]
