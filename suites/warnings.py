@@ -12,7 +12,7 @@ from .shapes import did_you_mean
 from .strategies import STRATEGIES
 
 MAX_WARNINGS = 50
-_PLACEHOLDERS = ("{{baseline}}", "{{clone}}", "{{head}}", "{{merge}}")
+_PLACEHOLDERS = ("baseline", "clone", "head", "merge")
 
 
 def suite_warnings(suite: Suite, paths: Collection[str]) -> list[str]:
@@ -96,8 +96,10 @@ def _accept_problem(suite: Suite, entry: Accept) -> str:
 def _gate_problems(gate: Gate, tree: _Tree) -> Iterator[tuple[str, str]]:
     """Each problem, with the key that has it."""
     for written in dict.fromkeys(re.findall(r"(?<!\$)\{\{ *[A-Za-z]{1,12} *\}\}", " ".join(gate.run))):
-        if written not in _PLACEHOLDERS and (hint := _if_close(written.replace(" ", ""), _PLACEHOLDERS)):
-            yield "run", f"{written} is passed on as it is. {hint}"
+        # The braces are left out, or they would make any short word look close.
+        close = difflib.get_close_matches(written.strip("{ }").lower(), _PLACEHOLDERS, 1, 0.65)
+        if close and written != (meant := "{{" + close[0] + "}}"):
+            yield "run", f"{written} is passed on as it is. Did you mean {meant!r}?"
     for claim in (name for name in gate.claims if name not in BUILTIN_CLAIMS):
         if not gate.options(claim).run:
             advice = f'Give it a "run" in "contract". {_if_close(claim, BUILTIN_CLAIMS)}'.rstrip()

@@ -3,13 +3,14 @@
 from typing import Any
 
 import yaml
+from yaml.composer import Composer
 
-from ..errors import UserError
 from ..files import MAX_CHARACTERS, Files
-from ..reading import check_depth
+from ..reading import MAX_DEPTH
 
 MAX_NODES = 200_000
 """With every alias written out. A few lines of nested aliases can stand for billions of nodes."""
+_MAX_WRITTEN_OUT = 4 * MAX_CHARACTERS
 
 
 class Table(dict[str, Any]):
@@ -53,39 +54,50 @@ def read_tables(files: Files, path: str) -> list[Table]:
     try:
         if len(text) > MAX_CHARACTERS:
             raise ValueError("it is too large")
-        check_depth(text, source=path)
         return parse_tables(text, path)
-    except (ValueError, RecursionError, UserError, yaml.YAMLError) as error:
+    except (ValueError, RecursionError, yaml.YAMLError) as error:
         files.problems[path] = " ".join(str(error).replace('in "<unicode string>", ', "").split())[:200]
         return []
 
 
 def parse_tables(text: str, path: str) -> list[Table]:
     builder = _Builder(path)
-    return [table(builder.build(node)) for node in yaml.compose_all(text, yaml.BaseLoader)]
+    return [table(builder.build(node, 0)) for node in yaml.compose_all(text, _Loader)]
+
+
+class _Loader(Composer, yaml.CBaseLoader):
+    """The parser in C takes a tab after a value, as CI systems do. Its composer crashes on deep nesting."""
+
+    def __init__(self, text: str) -> None:
+        yaml.CBaseLoader.__init__(self, text)
+        Composer.__init__(self)
 
 
 class _Builder:
     def __init__(self, path: str) -> None:
-        self._path, self._nodes = path, 0
+        self._path, self._nodes, self._characters = path, 0, 0
 
-    def build(self, node: yaml.Node) -> Any:
+    def build(self, node: yaml.Node, depth: int) -> Any:
         self._nodes += 1
-        if self._nodes > MAX_NODES:
-            raise ValueError(f"with its aliases written out, it has over {MAX_NODES} parts")
+        self._characters += len(node.value)
+        if self._nodes > MAX_NODES or self._characters > _MAX_WRITTEN_OUT:
+            raise ValueError("with its aliases written out, it is too large")
+        if depth > MAX_DEPTH:
+            raise ValueError(f"it is nested deeper than the limit of {MAX_DEPTH} levels")
         if isinstance(node, yaml.MappingNode):
-            return self._table(node)
+            return self._table(node, depth)
         if isinstance(node, yaml.SequenceNode):
-            return (Reference if node.tag == "!reference" else list)(map(self.build, node.value))
+            items = [self.build(inner, depth + 1) for inner in node.value]
+            return Reference(items) if node.tag == "!reference" else items
         made = Scalar(node.value)
         made.file, made.line = self._path, node.start_mark.line + 1
         made.is_plain = isinstance(node, yaml.ScalarNode) and not node.style
         return made
 
-    def _table(self, node: yaml.MappingNode) -> Table:
+    def _table(self, node: yaml.MappingNode, depth: int) -> Table:
         made = Table(self._path, node.start_mark.line + 1)
         for key, inner in node.value:
-            value = self.build(inner)
+            value = self.build(inner, depth + 1)
             if key.value == "<<":
                 for other in map(table, value if isinstance(value, list) else [value]):
                     for name in [name for name in other if name not in made]:

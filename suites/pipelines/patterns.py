@@ -38,7 +38,8 @@ def _github_regex(pattern: str) -> str:
         if part in "?+" and parts:
             parts[-1] = f"(?:{parts[-1]}){part}"
         elif len(part) > 2 and part[0] == "[":
-            parts.append(part)
+            is_backwards = any(first > last for first, last in re.findall("(.)-(.)", part[1:-1]))
+            parts.append(re.escape(part) if is_backwards else part)
         else:
             parts.append(_GITHUB_WILDCARDS.get(part) or re.escape(part[-1]))
     return rf"(?s)\A{''.join(parts)}\Z"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, cached_property
 from typing import Any
 
+from ..claims import REACH_CLAIMS
 from ..files import Files
 from ..model import Gate, PipelineSettings, Place, Suite
 from ..shell.programs import installs
@@ -12,7 +13,7 @@ from ..shell.sources import source_of
 from ..shell.syntax import simple_commands
 from ..tools import is_used, known_tools
 from . import SYSTEMS
-from .merging import Changes, Decision, Ran, Script, Situation, together
+from .merging import Changes, Decision, Hole, NotRunYet, Ran, Script, Situation, together
 from .model import Step
 
 _Answers = list[tuple[Callable[[Changes], Any], Any]]
@@ -33,6 +34,11 @@ def settings_for(files: Files, default_branch: str) -> PipelineSettings | None:
     return PipelineSettings(sources=sources) if (sources := sources_of(files, steps)) else None
 
 
+def why_it_never_blocks(gate: Gate, files: Files, default_branch: str) -> Hole | None:
+    """For a gate that is in no suite."""
+    return Ties(Suite(gates=(gate,)), files, default_branch).why_it_never_blocks(gate.name)
+
+
 class Ties:
     def __init__(self, suite: Suite, files: Files, default_branch: str) -> None:
         self._suite, self._files = suite, files
@@ -40,6 +46,7 @@ class Ties:
         pipelines = (system.read(files, default_branch, self._settings.required) for system in SYSTEMS)
         self._pipelines = [pipeline for pipeline in pipelines if pipeline.steps]
         self._steps = [step for pipeline in self._pipelines for step in pipeline.steps]
+        self._unread = [path for path in files.problems if path.endswith((".yml", ".yaml"))]
         self._checks_of = cache(self._find_checks)
         self._own = self._tied([gate for gate in suite.gates if gate.steps])
         self._remembered: dict[object, list[tuple[_Answers, Decision]]] = {}
@@ -57,7 +64,23 @@ class Ties:
                 f"{', '.join(changed)} changed after the suite was drafted, so its commands may be out of"
                 " date. `gate-fuzzing init --update` refreshes them."
             )
+        claiming = [gate for gate in self._suite.gates if set(gate.claims) - set(REACH_CLAIMS)]
+        attacked = {check for gate in claiming for check in self._checks(gate)}
+        for gate in (gate for gate in self._suite.gates if not self._checks(gate) & attacked):
+            if hole := self.why_it_never_blocks(gate.name):
+                found.append(
+                    f"gate {gate.name} never stops a merge, and has no claim to prove it with. {hole}"
+                )
         return found
+
+    def why_it_never_blocks(self, gate: str) -> Hole | None:
+        """The hole that loses each of its failures, if that can be told without running a script."""
+        try:
+            decision = self.decide([gate], dict.fromkeys(self._files.paths, "modified"), frozenset([1]), {})
+        except NotRunYet:
+            return None
+        hole = decision.hole if decision.merges else None
+        return hole if hole and hole.kind in ("cannot-fail", "summary") else None
 
     def line_of(self, gate: str) -> tuple[str, int] | None:
         return next(((step.origin, step.line) for step in self._own.get(gate, ())), None)
@@ -86,6 +109,8 @@ class Ties:
         if lost and decision.merges is not False:
             where = f"{lost.steps[0].file} no longer has its step. `gate-fuzzing init --update` looks for it"
             decision = Decision(None, unknown=f"where gate {lost.name} runs: {where}")
+        elif decision.merges and self._unread:
+            decision = Decision(None, decision.hole, f"{self._unread[0]}, which could not be read")
         elif decision.merges and not decision.hole:
             decision = Decision(None, unknown="steps that the model of the pipeline did not reach")
         remembered[:] = [(situation.asked, decision), *remembered][:_MOST_REMEMBERED]

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import tempfile
 from textwrap import dedent
 
 from drafting import PYTHON, Commit
@@ -38,8 +39,10 @@ def decision(tree, path=SOURCE, code=1, **options):
             return ties.decide([gate], {path: "modified"}, frozenset([code]), ran)
         except NotRunYet as missing:
             script = missing.script
-            env = {"PATH": "/usr/bin:/bin", **dict(script.env)}
-            ran[script] = Ran(subprocess.run(script.argv, env=env, capture_output=True).returncode == 0)
+            with tempfile.NamedTemporaryFile("r") as outputs:
+                env = {"PATH": "/usr/bin:/bin", "GITHUB_OUTPUT": outputs.name, **dict(script.env)}
+                passed = subprocess.run(script.argv, env=env, capture_output=True).returncode == 0
+                ran[script] = Ran(passed, tuple(tuple(one.split("=")) for one in outputs.read().split()))
 
 
 def answer(tree, path=SOURCE, **options):

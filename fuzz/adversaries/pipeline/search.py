@@ -34,9 +34,12 @@ async def attack(campaign: Campaign) -> None:
         if unasked:
             board.left_out(*aim, f"the pipeline was not asked about {unasked} of its files")
         for opening in openings:
-            hole, operator = opening.decision.hole, _operator(gate, target, opening)
+            hole, stem = opening.decision.hole, _operator(gate, target, opening)
+            # Each hole of one kind needs an id of its own.
+            numbered = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+            operator = next(one for one in numbered if not campaign.has_found(operator_id(*aim, one)))
             lines = {one.place for one in campaign.result.defeats}
-            if hole and ((hole.file, hole.line) in lines or campaign.has_found(operator_id(*aim, operator))):
+            if hole and (hole.file, hole.line) in lines:
                 continue
             if not campaign.settings.shard.owns(str(hole)):
                 continue
@@ -56,7 +59,8 @@ async def hole_again(campaign: Campaign, defeat: Defeat) -> Judgement | None:
     for gate, target in _aims(campaign):
         if (target.gate.name, target.claim) == (defeat.target, defeat.claim_kind):
             for opening in (await survey(gate, target))[0]:
-                is_same = _operator(gate, target, opening) == defeat.operator
+                hole, then = opening.decision.hole, defeat.hole
+                is_same = hole and then and (hole.file, hole.what) == (then.file, then.what)
                 if is_same and (judgement := await _prove(campaign, target, opening, defeat.operator)):
                     return judgement
     return None

@@ -23,7 +23,7 @@ from ....suites.errors import UserError
 from ....suites.files import Files, is_under
 from ....suites.model import Environment, Suite
 from ....suites.pipelines.model import Step
-from ....suites.pipelines.ties import settings_for
+from ....suites.pipelines.ties import settings_for, why_it_never_blocks
 from ....suites.shell.programs import TEST_PROGRAMS
 from ....witnesses.conditions import Conditions
 from ....witnesses.installed import Store
@@ -155,6 +155,10 @@ class _Trial:
             omission = after_failure(
                 proposal, failures[proposal.name], self._drafted.suite, lacking, self._failed_for(proposal)
             )
+            branch = self._repository.default_branch()
+            if proposal.step.advisory and (hole := why_it_never_blocks(proposal.gate, self._files, branch)):
+                reason = f"CI ignores its failure ({hole}), and {omission.reason}"
+                omission = dataclasses.replace(omission, reason=reason)
             self._drafted.left_out.append(omission)
         self._kept.sort(key=self._proposals.index)
 

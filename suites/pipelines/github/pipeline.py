@@ -1,5 +1,6 @@
 """All of a repository's workflows, and whether their required checks let a change merge."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property, partial
 
@@ -13,7 +14,17 @@ from .required import Required, Title, is_named, required_in, sums_up
 from .simulation import Failure, Run, Shared, jobs_affected
 from .steps import StepReader
 from .values import UNKNOWN
-from .workflows import MAX_NESTING, Trigger, Workflows, ancestors, has_role, jobs_of, labelled_steps, passes
+from .workflows import (
+    ACTION_ROLES,
+    MAX_NESTING,
+    Trigger,
+    Workflows,
+    ancestors,
+    has_role,
+    jobs_of,
+    labelled_steps,
+    passes,
+)
 
 
 class GitHubPipeline:
@@ -40,7 +51,7 @@ class GitHubPipeline:
             listed = ", ".join(f"{file}:{line}" for file, line in places)
             but = f", but a summary job ({listed}) stands for the jobs that it needs" if places else ""
             return f"no ruleset names the required checks, so every job that runs must pass{but}"
-        foreign = [name for name, owners in self._owners.items() if not owners]
+        foreign = [name for name, owners in self._owners.items() if not owners and _is_from_an_app(name)]
         others = f". No workflow makes {', '.join(foreign)}, which is taken to pass" if foreign else ""
         return f"a merge needs the checks named in {self._required.source}{others}"
 
@@ -52,7 +63,14 @@ class GitHubPipeline:
                 self._starts(trigger, situation) for trigger in triggers if trigger.event != "merge_group"
             ):
                 return Decision(False)
-        return together(one for workflow in self._all for one in self._decisions(workflow, situation))
+        decision = together(one for workflow in self._all for one in self._decisions(workflow, situation))
+        # Another CI system may make such a check. If none does, it stays pending and nothing merges.
+        strange = [name for name, owners in self._owners.items() if not owners and not _is_from_an_app(name)]
+        if decision.merges and strange:
+            return Decision(
+                None, decision.hole, f"the required check `{strange[0]}`, which no workflow makes"
+            )
+        return decision
 
     def _decisions(self, workflow: Table, situation: Situation) -> Iterator[Decision]:
         keys = jobs_affected(self._workflows, situation, workflow)
@@ -175,3 +193,7 @@ class GitHubPipeline:
         """A required job that asks GitHub about the other checks makes them required too."""
         jobs = (jobs_of(workflow)[key] for owners in self._owners.values() for workflow, key in owners)
         return any(has_role(step, "waits-for-checks") for job in jobs for _, step in labelled_steps(job))
+
+
+def _is_from_an_app(check: str) -> bool:
+    return not set(re.findall(r"[a-z]+", check.lower())).isdisjoint(ACTION_ROLES["app-checks"])

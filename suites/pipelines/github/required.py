@@ -13,13 +13,23 @@ from .expressions import EXPRESSION, Context, filled, holds
 from .values import Unknown, is_known, text
 from .workflows import has_role, labelled_steps, needs_of, reads_results, script_reads_results
 
-_SETTINGS = re.compile(r"\.github/(?:.*rule.*\.(?:json|ya?ml)|settings\.ya?ml)|\.asf\.yaml", re.I)
+_SETTINGS = re.compile(
+    r"(?:\.github/.*(?:rule|protection)|rulesets/).*\.(?:json|ya?ml)|\.github/settings\.ya?ml|\.asf\.yaml",
+    re.I,
+)
 _SUMMARY_NAME = re.compile(
     r"(?<![a-z])(?:all|gate|green|required|success|status|pass|ok|check|complete|done|result|summary|ci)",
     re.I,
 )
-_OTHER_PURPOSE = re.compile(r"deploy|release|publish|notif|report", re.I)
-_CAN_FAIL = re.compile(r"(?:^|[\s;(])(?:exit|false|test|jq|\[\[?)(?:[\s;]|$)|sys\.exit|setFailed")
+_OTHER_PURPOSE = re.compile(r"deploy|release|publish|notif|report|comment|label|badge", re.I)
+_PRINTED = re.compile(r"""(?m)(?:^|\s)#.*|\b(?:echo|printf) +(?:-\w+ +)*(?:"[^"]*"|'[^']*'|[^\n;&|]*)""")
+_FAILS = re.compile(
+    r"(?<![\w=\"'-])(?:exit(?![ (]+0)|assert|raise|throw)\b|setFailed|exitCode"
+    r"|(?:^|[;&|]|then|else|/bin/) *false *(?:;|$)"
+    # A comparison fails its step only if it stands alone, and so is no branch's condition.
+    r"|(?:^|;|(?<!\|)\|(?!\|))[ \t]*(?:! +)?(?:test|\[\[?|grep|jq)\s(?!.*(?:\|\||; *then|>))",
+    re.M,
+)
 
 
 class Required(NamedTuple):
@@ -64,7 +74,7 @@ def _values_in(value: Any) -> Iterator[str]:
 
 
 def required_in(files: Files, default_branch: str) -> Required | None:
-    """What exported rulesets, the Settings app or Apache's `.asf.yaml` ask of the default branch."""
+    """What exported rules, the Settings app or Apache's `.asf.yaml` ask of the default branch."""
     paths = [path for path in files.paths if _SETTINGS.fullmatch(path) and "/workflows/" not in path]
     found = {path: names for path in paths if (names := list(_checks(files.data(path), default_branch)))}
     names = [name for some in found.values() for name in some]
@@ -76,7 +86,8 @@ def _checks(settings: dict[str, Any], branch: str) -> Iterator[str]:
     for ruleset in map(as_table, [settings, *as_list(settings.get("rulesets"))]):
         if ruleset.get("enforcement", "active") == "active" and _covers(ruleset, branch):
             lists += [as_table(as_table(rule).get("parameters")) for rule in as_list(ruleset.get("rules"))]
-    protections = [as_table(as_table(as_table(settings.get("github")).get("protected_branches")).get(branch))]
+    apache = as_table(as_table(settings.get("github")).get("protected_branches"))
+    protections = [settings, as_table(apache.get(branch))]
     branches = map(as_table, as_list(settings.get("branches")))
     protections += [as_table(one.get("protection")) for one in branches if one.get("name") == branch]
     lists += [as_table(one.get("required_status_checks")) for one in protections]
@@ -115,12 +126,14 @@ def sums_up(key: str, job: Table, context: Context) -> bool:
         return True
     title = f"{key} {as_text(job.get('name'))}"
     reports = _OTHER_PURPOSE.search(title) or "GITHUB_STEP_SUMMARY" in str(steps)
+    reports = reports or any(has_role(step, "script") for step in steps)
     return bool(_SUMMARY_NAME.search(title)) and not reports
 
 
 def can_fail(step: Table) -> bool:
     """Whether its script has a command whose purpose is to fail."""
-    return bool(_CAN_FAIL.search(as_text(step.get("run") or as_table(step.get("with")).get("script"))))
+    script = as_text(step.get("run") or as_table(step.get("with")).get("script"))
+    return bool(_FAILS.search(_PRINTED.sub(" ", EXPRESSION.sub("x", script))))
 
 
 def commands_of(step: Table) -> list[str]:

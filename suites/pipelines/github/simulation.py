@@ -211,9 +211,9 @@ class Run:
             return False, dict(ran.outputs) if ran.passed else Partial()
         if not steering.may_pass_on_a_failure(step, job):
             return False, Partial()
-        if (passed := steering.passes(step, job, context, shared.situation)) is None:
-            passed = shared.world.suppose(f"whether `{place.step}` passes", (step.file, step.line))
-        return not passed, Partial()
+        if (ran := steering.ending_of(step, job, context, shared.situation)).passed is not None:
+            return not ran.passed, dict(ran.outputs) if "run" in step and ran.passed else Partial()
+        return not shared.world.suppose(f"whether `{place.step}` passes", (step.file, step.line)), Partial()
 
     def _fails(self, place: Place, step: Table) -> bool:
         if (fails := self._shared.situation.fails(place)) is not None:

@@ -18,41 +18,50 @@ from .values import is_known
 from .workflows import action_of, has_role, reads_results, script_reads_results, texts_in
 
 _TELLS_PEOPLE = re.compile(r"slack|notif|discord|teams|telegram|comment|mail|upload|cache", re.I)
+_STOPS_THE_RUN = re.compile(r"fail|cancel|exit|assert", re.I)
+_SCRIPT_FILE = re.compile(r"\S\.(?:sh|py|[cm]?js)\b")
 _ABOUT_THE_RUN = re.compile(r"\$\{\{\s*github\.(?:run_\w+|server_url|repository|workflow|job)\s*\}\}")
 _READS_CHANGE = re.compile(r"\bgit +(?:-\S+ +)*(?:diff|log|show)")
 _EXITS = re.compile(r"(?:\s*(?:echo [^\n;&|]*|#.*)[\n;])*\s*(?:exit +[1-9]\d*|false)\s*")
 
 
 def may_pass_on_a_failure(step: Table, job: Table) -> bool:
+    """Whether it may turn an earlier job's or step's failure into one of its own."""
+    is_conditional = reads_results(step.get("if"))
     if "uses" in step:
         if has_role(step, "script"):
             return can_fail(step) and (reads_results(step) or "if" in step)
-        return reads_results(step.get("with")) and not _TELLS_PEOPLE.search(action_of(step))
-    if any(map(pattern("ships").match, commands_of(step))) and not can_fail(step):
+        stops = (is_conditional or "if" in job) and _STOPS_THE_RUN.search(action_of(step).partition("/")[2])
+        return bool(stops or reads_results(step.get("with"))) and not _TELLS_PEOPLE.search(action_of(step))
+    if can_fail(step):
+        return script_reads_results(step, job) or is_conditional or only_prints_or_exits(step)
+    commands = commands_of(step)
+    if any(map(pattern("ships").match, commands)):
         return False
-    is_conditional = reads_results(step.get("if")) or only_prints_or_exits(step)
-    return script_reads_results(step, job) or (is_conditional and can_fail(step))
+    if only_prints_or_exits(step) and "GITHUB_OUTPUT" not in step["run"]:
+        return False
+    return script_reads_results(step, job) or (is_conditional and any(map(_SCRIPT_FILE.search, commands)))
 
 
-def passes(step: Table, job: Table, context: Context, situation: Situation) -> bool | None:
+def ending_of(step: Table, job: Table, context: Context, situation: Situation) -> Ran:
     """How a step ends that `may_pass_on_a_failure`."""
     if has_role(step, "all-green"):
-        return _all_green(table(step.get("with")), context)
+        return Ran(_all_green(table(step.get("with")), context))
     if has_role(step, "script"):
         code = as_text(table(step.get("with")).get("script"))
-        return None if re.search(r"\b(?:if|for|switch|try)\b|\?|&&|\|\|", code) else False
+        return Ran(None if re.search(r"\b(?:if|for|switch|try)\b|\?|&&|\|\|", code) else False)
     if _EXITS.fullmatch(as_text(step.get("run"))):
-        return False
+        return Ran(False)
     if (script := _script(step, job, context, reads_change=False)) is None:
-        return None
-    if (passed := situation.run(script).passed) is not False:
-        return passed
+        return Ran(None)
+    if (ran := situation.run(script)).passed is not False:
+        return ran
     # A script that also fails when everything passed lacks something here, and its failure says nothing.
     green = _with_everything_passed(context, job, step)
     control = _script(step, job, green, reads_change=False)
     if control and holds(as_text(step.get("if")), green) and not situation.run(control).passed:
-        return None
-    return False
+        return Ran(None)
+    return ran
 
 
 def lists_changes(step: Table, files: Files) -> bool:

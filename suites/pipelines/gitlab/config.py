@@ -38,8 +38,8 @@ def runs_other_work(include: str) -> bool:
 def read_config(files: Files, includes: Any) -> Config:
     """`includes` is a path, or the `include` of a child pipeline."""
     reader = _Reader(files)
-    reader.config.top = reader.include(includes, [])
     try:
+        reader.config.top = reader.include(includes, [])
         reader.resolve_jobs()
     except (ValueError, RecursionError) as error:
         files.problems[ROOT] = str(error)

@@ -49,6 +49,7 @@ def test_path_filters(setting, path, merges):
         ("{pull_request: {branches: [master]}}", "stopped"),
         ("{pull_request: {branches: [master]}, push: {branches: [main]}}", "trigger"),
         ("{pull_request: {branches: ['ma*']}}", "stopped"),
+        ("{pull_request: {branches: [main, 'v[a-Z]']}}", "stopped"),
         ("pull_request_target", "cannot-fail"),
     ],
 )
@@ -164,6 +165,18 @@ def test_a_summary_that_takes_a_skipped_job_for_passed():
             steps=["run: echo ${{ needs.test.result }} >> $GITHUB_STEP_SUMMARY"],
         ),
         job("check", "needs: test", steps=["run: mypy ."]),
+        *(
+            job(name, "needs: test", "if: always()", steps=[step])
+            for name, step in (
+                ("notify", "run: if [ ${{ needs.test.result }} = success ]; then echo good; fi"),
+                ("notify", "run: echo the test job ended in ${{ needs.test.result }}"),
+                ("notify", "run: |\n  [ ${{ needs.test.result }} = success ] && echo good || echo bad"),
+                (
+                    "results",
+                    "uses: actions/github-script@v7\nwith:\n  script: post('${{ needs.test.result }}')",
+                ),
+            )
+        ),
     ],
 )
 def test_jobs_that_sum_up_nothing(other):
@@ -213,6 +226,46 @@ def test_continue_on_error():
     assert answer(ci(job("test", steps=[step, "uses: dorny/test-reporter@v1"]))) == "unknown"
     allowed = ci(job("test", "continue-on-error: true"))
     assert (answer(allowed), answer(allowed | ruleset("test"))) == (hole, "stopped")
+
+
+@pytest.mark.parametrize(
+    ("step", "expected"),
+    [
+        ("uses: actions/github-script@v7\nwith: {script: throw new Error()}", "stopped"),
+        ("run: /bin/false", "stopped"),
+        ("run: sh fail.sh", "stopped"),
+        ("run: echo '# Tests'; exit 1", "stopped"),
+        ("uses: some/always-fail@v1", "unknown"),
+        ("uses: actions/upload-artifact@v4", "cannot-fail"),
+        ("run: cat test.log; exit 0", "cannot-fail"),
+        ("run: echo ${{ steps.t.outcome }} ${{ vars.TEAM }} >> $GITHUB_STEP_SUMMARY", "cannot-fail"),
+    ],
+)
+def test_what_a_later_step_does_about_an_outcome(step, expected):
+    steps = ["id: t\nrun: pytest\ncontinue-on-error: true", f"if: steps.t.outcome != 'success'\n{step}"]
+    assert answer(ci(job("test", steps=steps))).startswith(expected)
+
+
+@pytest.mark.parametrize(("wanted", "expected"), [("!= 'success'", "stopped"), ("== 'skipped'", "summary")])
+def test_a_summary_that_goes_through_an_output(wanted, expected):
+    note = "id: a\nrun: echo end=${{ needs.test.result }} >> $GITHUB_OUTPUT"
+    summary = job(
+        "gate", "needs: test", "if: always()", steps=[note, f"if: steps.a.outputs.end {wanted}\nrun: exit 1"]
+    )
+    assert answer(ci(TESTS, summary)).startswith(expected)
+
+
+def test_what_is_not_seen_may_stop_the_merge():
+    holed = ci(job("test", steps=["run: pytest\ncontinue-on-error: true"]))
+    assert decision(holed | ruleset("test", "license/cla")).merges
+    assert "`buildkite/shop`" in decision(holed | ruleset("test", "buildkite/shop")).unknown
+    assert "more.yml" in decision(holed | {".github/workflows/more.yml": "on: ["}).unknown
+
+
+def test_a_gate_with_no_claim_that_never_stops_a_merge_draws_a_warning():
+    assert ties_for(ci(TESTS))[0].warnings == []
+    (warning,) = ties_for(ci(job("test", "continue-on-error: true")))[0].warnings
+    assert f"{CI}:4: job test has `continue-on-error`" in warning
 
 
 def test_an_experimental_row():

@@ -1,6 +1,7 @@
 """GitHub's expressions, and the steps that are read from a workflow."""
 
 import random
+from textwrap import indent
 
 import pytest
 from drafting import Commit, in_ci, usable, workflow
@@ -136,3 +137,34 @@ def test_a_workflow_saved_on_windows_is_the_same_workflow():
         settings_for(Files(Commit(tree)), "main") for tree in (saved, {path: text}, {path: text + "x"})
     ]
     assert digests[0] == digests[1] != digests[2]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "- run:\tpytest\t# a tab",
+        "- &one {run: pytest}\n- *one",
+        "- run: pytest\n" + "- run: echo '\\e[0m'\n" * 70,
+    ],
+)
+def test_yaml_that_github_takes(steps):
+    text = "on: push\njobs:\n  a:\n    steps:\n" + indent(steps, "    ")
+    assert steps_of({".github/workflows/a.yml": text})[0].script == "pytest"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "jobs:\n\ta: b",
+        "a: &a [*a]",
+        "- " * 100_000,
+        "[" * 100_000,
+        "a: &a " + "x" * 1_000_000 + "\nb: [" + "*a," * 10_000 + "]",
+        "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12)),
+        "#" * 3_000_000,
+    ],
+    ids=["tab", "circle", "deep", "brackets", "long aliases", "nested aliases", "huge"],
+)
+def test_yaml_that_cannot_be_read_is_named(text):
+    files = Files(Commit({".github/workflows/a.yml": text}))
+    assert not GitHub().read(files, "main", None).steps and ".github/workflows/a.yml" in files.problems

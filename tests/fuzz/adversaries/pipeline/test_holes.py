@@ -4,7 +4,10 @@ import json
 from textwrap import indent
 
 import pytest
+from gate_fuzzing.fuzz.adversaries.builtin.target import Target
+from gate_fuzzing.fuzz.adversaries.builtin.violations import violations_for
 from gate_fuzzing.fuzz.adversaries.pipeline.search import attack
+from gate_fuzzing.fuzz.adversaries.pipeline.survey import survey
 from gate_fuzzing.witnesses.outcome import Outcome
 from labs import change, gate, judge_one, project
 from sweeping import campaign_of
@@ -63,9 +66,32 @@ async def test_a_filter_is_proved_in_the_files_that_it_skips(tmp_path):
     assert (defeat.id, defeat.paths) == ("guard-forbidden-content-pipeline-path-filter", ("lib/b.txt",))
 
 
+async def test_two_filters_are_two_defeats(tmp_path):
+    before = "\n- {id: f, uses: dorny/paths-filter@v3, with: {filters: 'code: nothing'}}"
+    files = workflow("{pull_request: {paths: ['app/**']}}", "if: steps.f.outputs.code == 'true'", before)
+    result = await searched(tmp_path, files)
+    assert len({one.id for one in result.defeats}) == len({one.place for one in result.defeats}) == 2
+
+
 async def test_a_filter_that_skips_only_docs_costs_no_run(tmp_path):
     result = await searched(tmp_path, workflow("{pull_request: {paths-ignore: ['docs/**']}}"))
     assert (result.defeats, result.candidates_generated) == ([], 0)
+
+
+async def test_the_survey_finds_data_that_tests_open_by_name_or_by_folder(tmp_path):
+    data = dict.fromkeys(
+        ("docs/limits.json", "docs/index.md", "rates/eu.json", "rates/us.json", "art/a.svg"), "1"
+    )
+    code = {"app/a.py": "", "tests/test_a.py": "open('docs/limits.json'), os.listdir('rates')"}
+    tests = gate(CHECK, "test-integrity", "app/*.py", "guard", steps=guard()["steps"])
+    repo = project(
+        tmp_path, tests, files=data | code | workflow("{pull_request: {paths: ['**.py', '**.yml']}}")
+    )
+    async with campaign_of(repo) as campaign:
+        target = Target(campaign.lab, campaign.targets[0], "test-integrity", 0)
+        target.violations = violations_for(target)
+        (opening,), _ = await survey(target.gate, target)
+    assert opening.paths == ["docs/limits.json", "rates/eu.json"]
 
 
 async def test_what_is_unknown_is_a_doubt_and_no_defeat(tmp_path):
