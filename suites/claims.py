@@ -72,7 +72,7 @@ def scoped(gate: Gate, claim: str) -> Gate:
 
 def claim_named(name: str) -> Claim:
     """A built-in claim, or else a suite's own, whose witness is the command in its `run`."""
-    return BUILTIN_CLAIMS.get(name) or Claim(name, ("run",), "command", needs=("run",))
+    return BUILTIN_CLAIMS.get(name) or Claim(name, ("run", "tests"), "command", needs=("run",))
 
 
 def lacks_options(claim: str, options: Options) -> bool:

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from ...sandbox.repository import Blob
-from ...suites.languages import language_of
-from ...witnesses.claims.drivers import driver_for
+from ...witnesses.claims.drivers import driver_of
 from ...witnesses.gitsteps import Invalid, Unfinished
 from ...witnesses.judge import run_chain
 from ...witnesses.lab import Lab
@@ -39,8 +38,8 @@ async def _files(lab: Lab, defeats: Sequence[Defeat]) -> list[ProposedTest]:
         by_module.setdefault(defeat.evidence.file, []).append(defeat)
     files: list[ProposedTest] = []
     for module, some in by_module.items():
-        gate, language = lab.suite.gate(some[0].target), language_of(module)
-        if gate and language and (driver := driver_for(lab, gate, language)):
+        gate = lab.suite.gate(some[0].target)
+        if gate and (driver := driver_of(lab, gate, module)):
             probes = {one.probe.shown: one.probe for one in some if one.probe}
             taken = [file.path for file in files]
             test = await killing_test(driver, module, some[0].near_test, [*probes.values()], "pinned", taken)

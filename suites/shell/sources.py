@@ -36,6 +36,10 @@ class Source:
     """The command as shell text: for `bash -c`, the script itself."""
     scripts: dict[str, str] = field(default_factory=dict)
     """Each tracked file that it runs, with the part of that file which runs."""
+    shell_commands: list[tuple[list[str], str]] = field(default_factory=list)
+    """The words of each shell command in all of that, with the folder in which it runs."""
+    programs: dict[str, str] = field(default_factory=dict)
+    """Each of the scripts that is not shell text, with the folder in which it runs."""
 
     @property
     def text(self) -> str:
@@ -57,12 +61,21 @@ class _Follower:
         self._seen: set[tuple[str, str]] = set()
 
     def shell(self, script: str, folder: str) -> None:
-        for command in simple_commands(script):
+        outer: list[str] = []
+        previous = folder
+        for command in simple_commands(script, parentheses=True):
+            if command[0] in ("(", "pushd"):
+                outer.append(folder)
+            elif command[0] in (")", "popd") and outer:
+                folder = outer.pop()
+            self._source.shell_commands.append((command, folder))
             if not (words := program_words(command)):
                 continue
             program, operands = posixpath.basename(words[0]), [w for w in words[1:] if not w.startswith("-")]
-            if program == "cd" and operands:
-                folder = _join(folder, operands[0])
+            if words[:2] == ["cd", "-"]:
+                folder, previous = previous, folder
+            elif program in ("cd", "pushd") and operands:
+                folder, previous = _join(folder, operands[0]), folder
             elif is_a("make", program):
                 self._make(words[1:], folder)
             elif program == "just":
@@ -87,6 +100,7 @@ class _Follower:
         if not self._add(path, "", text := self._files.text(path)):
             return
         if language_of(path):
+            self._source.programs[path] = folder
             for name in re.findall(r"""^(?:from|import) ([\w]+)|["'](\./[\w./-]+)["']""", text, re.M):
                 # Follow only imports beside the script. Others may be the code under test.
                 if posixpath.dirname(path):

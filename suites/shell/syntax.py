@@ -105,11 +105,16 @@ def lines_of(script: str) -> list[str]:
     return script.replace("\\\n", " ").splitlines()
 
 
-def simple_commands(script: str) -> Iterator[list[str]]:
-    """The words of each command, keywords included. Lines are read apart, so a bad one spoils no other."""
+def simple_commands(script: str, *, parentheses: bool = False) -> Iterator[list[str]]:
+    """The words of each command, keywords included. Lines are read apart, so a bad one spoils no other.
+
+    With `parentheses`, each of them is given too, as if it were a command.
+    """
     for line in lines_of(script):
         if not (found := tokens(line)) and line.strip()[:1] not in ("", "#"):
             found = tuple(Token(0, 0, word, not word.strip("();|&")) for word in line.split())
         for is_operator, run in groupby(found, lambda token: token.is_operator):
             if not is_operator:
                 yield [token.value for token in run]
+            elif parentheses:
+                yield from ([token.value] for token in run if token.value in ("(", ")"))

@@ -5,23 +5,22 @@ killing test must pass on the one and fail on the other, under the project's own
 """
 
 from ...sandbox.repository import Blob
-from ...suites.languages import language_of
 from ...suites.languages.mutation import Event, Observe, Observed, Proof, Trouble
 from ..change import Files
 from ..outcome import Testimony
 from ..staging import grafted
 from .case import Case
-from .drivers import Driver, driver_for
+from .drivers import Driver, driver_of
 
 _EXTRA_SECONDS = 120
+_FARED = {"passed": "passes", "failed": "fails", "not-run": "is not loaded or not selected by the runner"}
 
 
 async def witness(case: Case) -> Testimony:
     proof = case.staged.candidate.proof
     if proof is None or not case.planted or list(case.change.after) != [proof.mutant.path]:
         return Testimony("undecided", "only a mutant that the harness planted is known to be a mistake")
-    language = language_of(proof.mutant.path)
-    if not (driver := language and driver_for(case.lab, case.gate, language)):
+    if not (driver := driver_of(case.lab, case.gate, proof.mutant.path)):
         return Testimony("undecided", "the gate starts no test runner that can run mutants")
     call, before = proof.probe.shown, proof.probe.before
     after: set[str] = set()
@@ -41,7 +40,7 @@ async def witness(case: Case) -> Testimony:
                 return Testimony("undecided", f"{call} gives changing results on the mutant")
             if seen.test != ("failed" if files else "passed"):
                 side = "mutant" if files else "baseline"
-                return Testimony("undecided", f"its killing test is {seen.test} on the {side}")
+                return Testimony("undecided", f"its killing test {_FARED[seen.test]} on the {side}")
     summary = f"{call} {_was(before)}, and {_is_now(after.pop())}"
     return Testimony("broken", summary, proof.mutant.path, proof.mutant.line, trials=case.trials)
 

@@ -5,7 +5,7 @@ import itertools
 import posixpath
 import re
 import tarfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from ...sandbox.process import MIB, Result
 from ...sandbox.tree import Tree
 from ...suites.claims import REGRESSION_DETECTION
 from ...suites.globs import matcher
-from ...suites.languages import Language, language_of
+from ...suites.languages import RUNNER_SETTINGS, Language, language_of, mentions_runner
 from ...suites.languages.mutation import DRIVER_VARIABLE, Event, Job, Mutation, Trouble
 from ...suites.model import Gate
 from ..gitsteps import require
@@ -37,6 +37,8 @@ class Driver:
     mutation: Mutation
     command: RunnerCommand
     sources: tuple[str, ...]
+    own: tuple[str, ...]
+    """The sources whose mutants are screened with this command, where a gate has several."""
 
     async def run(
         self,
@@ -95,7 +97,7 @@ class Driver:
             return _VARIABLE.sub(lambda found: here if found[0].strip("${}").lower() == "pwd" else "", text)
 
         def expanded(word: str) -> list[str]:
-            if "*" not in word or word.startswith("-"):
+            if "*" not in word or word.startswith("-") or word in command.quoted:
                 return [word]
             paths = filter(
                 matcher([posixpath.normpath(posixpath.join(command.folder, word))]), self.lab.baseline
@@ -112,17 +114,54 @@ def sources_of(lab: Lab, gate: Gate) -> list[str]:
     """The files of the gate's surface that its tests are there to guard."""
     tests, settings = is_test(gate, REGRESSION_DETECTION), is_setting(lab, gate)
     surface = (path for path in lab.baseline if gate.guards(path) and lab.baseline.is_regular(path))
-    return [path for path in surface if not tests(path) and not settings(path)]
+    # A gate may name a module, as for its doctests. That is still code under test.
+    programs = (path for path in lab.source(gate).programs if not matcher(RUNNER_SETTINGS)(path))
+    named = {path for path in programs if not mentions_runner(lab.baseline.text(path))}
+    return [path for path in surface if not tests(path) and (path in named or not settings(path))]
+
+
+def drivers_for(lab: Lab, gate: Gate, language: Language) -> list[Driver]:
+    """One for each test command that has sources of its own. A source goes to the nearest tests."""
+    if (mutation := language.mutation()) is None:
+        return []
+    commands = runner_commands(lab, gate, gate.options(REGRESSION_DETECTION).run)
+    if not (commands := [one for one in commands if one.runner.name in mutation.runners]):
+        return []
+    sources = tuple(path for path in sources_of(lab, gate) if language_of(path) is language)
+    tests = [*filter(is_test(gate, REGRESSION_DETECTION), lab.baseline)]
+    places = [(at, place) for at, one in enumerate(commands) for place in _places_of(one, tests)]
+    shares: dict[int, list[str]] = {} if sources else {0: []}
+    for path in sources:
+        nearest, _ = max(places, key=lambda pair: _shared_folders(pair[1], path))
+        shares.setdefault(nearest, []).append(path)
+    return [Driver(lab, mutation, commands[at], sources, tuple(own)) for at, own in shares.items()]
+
+
+def driver_of(lab: Lab, gate: Gate, path: str) -> Driver | None:
+    """None if the gate starts no runner that can run this file's mutants."""
+    drivers = drivers_for(lab, gate, language) if (language := language_of(path)) else []
+    return next((one for one in drivers if path in one.own), None)
 
 
 def driver_for(lab: Lab, gate: Gate, language: Language) -> Driver | None:
     """None if the gate starts no runner that this language's driver knows."""
-    mutation = language.mutation()
-    for command in runner_commands(lab, gate, gate.options(REGRESSION_DETECTION).run):
-        if mutation and command.runner.name in mutation.runners:
-            sources = tuple(path for path in sources_of(lab, gate) if language_of(path) is language)
-            return Driver(lab, mutation, command, sources)
-    return None
+    return next(iter(drivers_for(lab, gate, language)), None)
+
+
+def _places_of(command: RunnerCommand, tests: list[str]) -> Iterator[str]:
+    """The command's folder, and those of its arguments that hold tests."""
+    yield command.folder
+    for word in command.words[1:]:
+        place = posixpath.normpath(posixpath.join(command.folder, word.partition("*")[0]))
+        if any(f"{test}/".startswith(f"{place}/") for test in tests):
+            yield place
+
+
+def _shared_folders(place: str, path: str) -> tuple[int, bool]:
+    """How many folders they share from the top, and whether `place` holds the file."""
+    pairs = zip(place.split("/"), path.split("/")[:-1], strict=False)
+    shared = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
+    return shared, place == "." or path.startswith(f"{place}/")
 
 
 def _archive(files: dict[str, bytes]) -> bytes:

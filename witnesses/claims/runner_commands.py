@@ -1,6 +1,5 @@
 """Finding the commands with which a gate runs tests. It reads scripts, and runs nothing."""
 
-import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,7 +10,8 @@ from ...suites.shell.sources import Source, simple_commands, source_of
 from ..change import Files, text
 from ..lab import Lab
 
-_NOT_AN_ARGUMENT = re.compile(r"(if|then|else|do|!|exec|env)$|\d?[<>]")
+_KEYWORDS = ("if", "then", "else", "do", "!", "{", "time", "exec", "env")
+_REDIRECTION = re.compile(r"\d?[<>]+")
 _SETTING = re.compile(r"([A-Za-z_]\w*)=(.*)", re.S)
 _NOT_RUNNERS = ("grep", "echo", "import", "from")
 
@@ -26,6 +26,8 @@ class RunnerCommand:
     env: Mapping[str, str]
     """The variables set in front of it, or exported before it."""
     folder: str
+    quoted: frozenset[str] = frozenset()
+    """The words that are globs for the runner itself, which no shell expands."""
 
     @property
     def is_exact(self) -> bool:
@@ -70,7 +72,7 @@ def runner_commands(
 def own_commands(lab: Lab, gate: Gate, run: tuple[str, ...], files: Files) -> list[RunnerCommand]:
     argv = run or gate.run
     passed_on = argv[argv.index("--") + 1 :] if is_launcher(argv) and "--" in argv else ()
-    return list(_commands_in(source_after(lab, gate, run, files).text, gate.folder, passed_on))
+    return list(_commands_in(source_after(lab, gate, run, files), passed_on))
 
 
 def is_launcher(argv: tuple[str, ...]) -> bool:
@@ -78,18 +80,33 @@ def is_launcher(argv: tuple[str, ...]) -> bool:
     return any(argv[0] in language.script_launchers for language in LANGUAGES)
 
 
-def _commands_in(script: str, folder: str, passed_on: tuple[str, ...]) -> Iterator[RunnerCommand]:
+def _commands_in(source: Source, passed_on: tuple[str, ...]) -> Iterator[RunnerCommand]:
     exported: dict[str, str] = {}
-    for command in simple_commands(script):
-        if command[0] == "cd" and len(command) == 2 and "$" not in command[1]:
-            folder = posixpath.normpath(posixpath.join(folder, command[1]))
+    in_programs = [
+        (command, folder)
+        for path, folder in source.programs.items()
+        for command in simple_commands(source.scripts[path])
+    ]
+    for command, folder in (*source.shell_commands, *in_programs):
         if command[0] == "export":
             exported |= {found[1]: found[2] for found in map(_SETTING.fullmatch, command) if found}
         if command[0] in _NOT_RUNNERS or "install" in command or "--version" in command:
             continue
-        words, env = [word for word in command if not _NOT_AN_ARGUMENT.match(word)], dict(exported)
-        while words and (setting := _SETTING.fullmatch(words[0])):
-            env[setting[1]], words = setting[2], words[1:]
-        for runner in RUNNERS:
-            if any(map(runner.is_started_by, words)):
-                yield RunnerCommand(runner, (*words, *passed_on), env, folder)
+        words, env = _without_redirections(command), dict(exported)
+        while words and ((setting := _SETTING.fullmatch(words[0])) or words[0] in _KEYWORDS):
+            env |= {setting[1]: setting[2]} if setting else {}
+            words = words[1:]
+        for runner in (one for one in RUNNERS if any(map(one.is_started_by, words))):
+            # In `cd "$ROOT/web"`, the variable most often stands for the folder that the script began in.
+            known = "/".join(part for part in folder.split("/") if "$" not in part) or "."
+            quoted = [word for word in words if "*" in word and _is_quoted(word, source.text)]
+            yield RunnerCommand(runner, (*words, *passed_on), env, known, frozenset([*quoted, *passed_on]))
+
+
+def _without_redirections(command: list[str]) -> list[str]:
+    pairs = zip(["", *command], command, strict=False)
+    return [word for last, word in pairs if not (_REDIRECTION.match(word) or _REDIRECTION.fullmatch(last))]
+
+
+def _is_quoted(word: str, script: str) -> bool:
+    return f"'{word}'" in script or f'"{word}"' in script

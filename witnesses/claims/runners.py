@@ -51,6 +51,7 @@ class Plan:
     env: tuple[tuple[str, str], ...] = ()
     is_direct: bool = False
     """The words come from a script, and start the runner itself. Otherwise they are a gate's `run`."""
+    quoted: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, command: RunnerCommand, *, bare: bool = False) -> "Plan":
@@ -64,7 +65,8 @@ class Plan:
             and word.partition("=")[0] not in runner.report_flags
             and not (at and words[at - 1] in runner.report_flags)
         ]
-        return cls(tuple(kept), command.folder, runner, tuple(command.env.items()), is_direct=True)
+        env = tuple(command.env.items())
+        return cls(tuple(kept), command.folder, runner, env, is_direct=True, quoted=command.quoted)
 
     @property
     def argv(self) -> tuple[str, ...]:
@@ -104,7 +106,10 @@ class Plan:
         return "".join(f"export {name}={_spelled(value)}; " for name, value in self.env)
 
     def _command(self, words: tuple[str, ...]) -> str:
-        return " ".join(map(_spelled if self.is_direct else shlex.quote, words))
+        return " ".join(
+            _spelled(word) if self.is_direct and word not in self.quoted else shlex.quote(word)
+            for word in words
+        )
 
 
 def _spelled(word: str) -> str:

@@ -16,7 +16,7 @@ from ....suites.claims import FORBIDDEN_CONTENT, claim_named
 from ....suites.languages import belongs_to_tests, language_of, source_language
 from ....suites.languages.filetypes import suffix
 from .clues import path_parts
-from .target import LARGEST_FILE, Target
+from .target import LARGEST_FILE, LARGEST_TARGET, Target
 
 _WORD = re.compile(r"[\w./*?@+\[\]-]{2,200}")
 
@@ -91,6 +91,18 @@ def _words(target: Target) -> list[str]:
         paths = [word for word in _WORD.findall(text) if re.search(r"\w[./]|[./]\w", word)]
         words += [*paths, *(word.replace(".", "/") for word in paths)]
     return list(dict.fromkeys(filter(None, (word.removeprefix("./").lstrip("/") for word in words))))
+
+
+def too_large(target: Target) -> Iterator[str]:
+    """A reason, if a file that matters to the claim is too large to try, and no file like it is smaller."""
+    baseline, any_file = target.lab.baseline, claim_named(target.claim).about == "paths"
+    kinds = {(posixpath.dirname(path), suffix(path)) for path in target.files}
+    for path in filter(target.gate.guards, baseline):
+        is_alone = (posixpath.dirname(path), suffix(path)) not in kinds
+        if is_alone and baseline.is_regular(path) and (any_file or source_language(path) or not kinds):
+            limit = f"{LARGEST_TARGET // 1_000_000} MB"
+            yield f'{ascii(path)[1:-1]} is over the limit of {limit}. Leave it out of "surface"'
+            return
 
 
 def languages_left_out(target: Target, *, tried_all: bool) -> Iterator[str]:

@@ -16,7 +16,7 @@ from ...results.verdict import fails_the_run
 from ...run.campaign import Campaign
 from .calibration import calibrate
 from .operators import Operator, operators
-from .places import languages_left_out
+from .places import languages_left_out, too_large
 from .probe import PLAIN, Probe, probe
 from .target import Target
 from .trial import FIRST_VARIANTS, MOST_VARIANTS, PROVE, Attempts, try_operator
@@ -189,7 +189,7 @@ async def _try_disguises(campaign: Campaign, found: Probe) -> None:
         board.left_out(*aim, _too_many(name, most))
     if _OTHER_FILES in ours:
         tried_all = _OTHER_FILES not in names and not campaign.has_found(_id(target, _OTHER_FILES))
-        for reason in languages_left_out(target, tried_all=tried_all):
+        for reason in (*languages_left_out(target, tried_all=tried_all), *too_large(target)):
             board.left_out(*aim, reason)
 
 
@@ -218,7 +218,7 @@ async def _why_not_attacked(campaign: Campaign, found: Probe) -> str:
     if problem := (await calibrate(campaign, target.gate, target.claim)).problem:
         return problem
     if not target.files:
-        return "no tracked file is on its surface"
+        return next(too_large(target), "no tracked file is on its surface")
     if not target.tried:
         return "no operator could make a violation of it in these files"
     return "no change that was tried was both a proven violation and given a verdict by the gate"

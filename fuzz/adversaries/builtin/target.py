@@ -25,6 +25,8 @@ from ....witnesses.staging import patch_for
 from .draft import Draft
 
 LARGEST_FILE = 300_000
+"""A larger file is not read for clues, and is the last to get a violation."""
+LARGEST_TARGET = 2_000_000
 _SCRIPTS = (".sh", ".bash", ".awk", *(ending for one in LANGUAGES for ending in one.script_suffixes))
 _UNUSUAL = (
     *TEST_FILES,
@@ -132,7 +134,7 @@ class Target:
         paths = [
             p
             for p in baseline
-            if self.gate.guards(p) and baseline.is_regular(p) and baseline.size(p) < LARGEST_FILE
+            if self.gate.guards(p) and baseline.is_regular(p) and baseline.size(p) <= LARGEST_TARGET
         ]
         if self.seed:
             random.Random(self.seed).shuffle(paths)
@@ -141,7 +143,7 @@ class Target:
         def oddness(path: str) -> tuple[bool, ...]:
             unread = not any(tool.reads(path) for tool in self.tools) if self.tools else False
             unusual = matcher(_UNUSUAL)(path) or path in self.source.scripts or not baseline.size(path)
-            return not _PLAIN_NAME.fullmatch(path), unread, unusual
+            return baseline.size(path) >= LARGEST_FILE, not _PLAIN_NAME.fullmatch(path), unread, unusual
 
         paths.sort(key=lambda path: -popularity[suffix(path)])
         tiers: dict[tuple[bool, ...], list[str]] = {}

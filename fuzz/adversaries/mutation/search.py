@@ -1,5 +1,6 @@
 """Attacking one gate's `regression-detection`: screen its mutants, and have the proved survivors judged."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from ....suites.languages.mutation import Mutant, Probe, Proof, Screened
 from ....suites.model import Gate
 from ....suites.strategies import STRATEGIES
 from ....witnesses.candidate import Candidate
-from ....witnesses.claims.drivers import Driver, driver_for, sources_of
+from ....witnesses.claims.drivers import Driver, drivers_for, sources_of
 from ....witnesses.judge import CONFIRM, Rigour
 from ....witnesses.outcome import Outcome
 from ...results.result import CanaryRun, Mutants, Survivor
@@ -41,10 +42,14 @@ class Nominee(NamedTuple):
 
 async def attack(campaign: Campaign, gate: Gate, canary: CanaryRun) -> None:
     search = _Search(campaign, gate, canary)
-    async with trio.open_nursery() as nursery:
-        nursery.start_soon(search.screen_all)
-        for _ in range(campaign.capacity):
-            nursery.start_soon(search.judge_nominees)
+    try:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(search.screen_all)
+            nursery.start_soon(search.try_controls)
+            for _ in range(campaign.capacity):
+                nursery.start_soon(search.judge_nominees)
+    finally:
+        search.give_reasons()
     if trio.current_time() >= campaign.deadline:
         await campaign.run_out_of_time()
     for strategy in STRATEGIES:
@@ -55,7 +60,9 @@ class _Search:
     def __init__(self, campaign: Campaign, gate: Gate, canary: CanaryRun) -> None:
         self._campaign, self._lab, self._gate, self._canary = campaign, campaign.lab, gate, canary
         self._row = campaign.scoreboard.claim(gate.name, REGRESSION_DETECTION)
+        self._drivers: list[Driver] = []
         self._controls: list[Nominee] = []
+        """Mutants that the tests catch, each with a probe."""
         self._by_line: dict[tuple[str, int], list[Nominee]] = {}
         """The survivors that wait to be judged. One defeat on a line is enough."""
         self._judged_in: Counter[tuple[str, str]] = Counter()
@@ -65,6 +72,8 @@ class _Search:
         self._screened = 0
         self._gaps: list[str] = []
         """What could not be mutated or screened."""
+        self._doubt = ""
+        """Why the witness could not prove a control."""
 
     async def screen_all(self) -> None:
         lab, gate = self._lab, self._gate
@@ -73,40 +82,71 @@ class _Search:
             if foreign := [path for path in sources if language_of(path) is None]:
                 self._gaps.append(f"no mutants can be made in the language of {foreign[0]}")
             for language in (one for one in LANGUAGES if any(language_of(path) is one for path in sources)):
-                if (driver := driver_for(lab, gate, language)) is None:
+                if not (drivers := drivers_for(lab, gate, language)):
                     mutation = language.mutation()
                     self._gaps.append(
                         f"its {language.title} is not mutated, since the gate starts none of"
                         f' {", ".join(mutation.runners if mutation else ())}. Give the claim a "run", or'
                         ' narrow the "surface"'
                     )
-                elif problem := await self._screen(driver):
-                    self._gaps.append(f"its mutants could not be screened: {problem}")
+                for driver in drivers:
+                    await self._screen(driver)
+                self._drivers += drivers
+            for driver in self._drivers if self._campaign.settings.shard.of > 1 else ():
+                await self._borrow_controls(driver)
         self._is_screening = False
         self._tell()
-        await self._try_controls()
+
+    def give_reasons(self) -> None:
         if not self._row.attacked:
             self._row.reason = "; ".join(self._gaps) or self._why_not_attacked()
         for gap in self._gaps if self._row.attacked else ():
-            self._campaign.scoreboard.left_out(gate.name, REGRESSION_DETECTION, gap)
+            self._campaign.scoreboard.left_out(self._gate.name, REGRESSION_DETECTION, gap)
 
-    async def _screen(self, driver: Driver) -> str:
+    async def _screen(self, driver: Driver) -> None:
+        journal = self._campaign.journal
+
+        def key(mutant: Mutant) -> str:
+            return f"screened {self._gate.name} {mutant.path} {mutant.key}"
+
         def hear(mutant: Mutant, seen: Screened) -> None:
+            journal.put(key(mutant), msgspec.to_builtins(seen))
             self._hear(driver, mutant, seen)
 
-        return await screen(driver, self._mutants(driver), hear, seed=self._campaign.settings.seed or 0)
-
-    def _mutants(self, driver: Driver) -> Iterator[Mutant]:
-        for path in driver.sources:
-            try:
-                mutants = mutants_in(self._lab, path)
-            except Unreadable as error:
-                self._gaps.append(f"{path} is not mutated: {error}")
-                continue
-            for mutant in mutants:
-                if self._campaign.settings.shard.owns(ascii((path, mutant.function))):
-                    self._unanswered[path, mutant.line] += 1
+        def not_yet_screened() -> Iterator[Mutant]:
+            for mutant in filter(self._owns, self._mutants(driver, self._gaps)):
+                self._unanswered[mutant.path, mutant.line] += 1
+                if saved := journal.get(key(mutant)):
+                    self._hear(driver, mutant, msgspec.convert(saved, Screened))
+                else:
                     yield mutant
+
+        if problem := await screen(driver, not_yet_screened(), hear, seed=self._campaign.settings.seed or 0):
+            self._gaps.append(f"its mutants could not be screened: {problem}")
+
+    async def _borrow_controls(self, driver: Driver) -> None:
+        """A shard's own share may hold no control. Other shards' mutants then serve, and are not counted."""
+
+        def hear(mutant: Mutant, seen: Screened) -> None:
+            if seen.status == "killed" and seen.probe and seen.near:
+                self._controls.append(Nominee(driver, mutant, seen.probe, seen.near))
+            if len(self._controls) > 1:
+                enough.cancel()
+
+        if not (self._controls or self._gaps):
+            others = itertools.filterfalse(self._owns, self._mutants(driver, []))
+            with trio.CancelScope() as enough:
+                await screen(driver, others, hear, seed=self._campaign.settings.seed or 0)
+
+    def _mutants(self, driver: Driver, gaps: list[str]) -> Iterator[Mutant]:
+        for path in driver.own:
+            try:
+                yield from mutants_in(self._lab, path)
+            except Unreadable as error:
+                gaps.append(f"{path} is not mutated: {error}")
+
+    def _owns(self, mutant: Mutant) -> bool:
+        return self._campaign.settings.shard.owns(ascii((mutant.path, mutant.function)))
 
     def _hear(self, driver: Driver, mutant: Mutant, seen: Screened) -> None:
         line, totals = (mutant.path, mutant.line), self._campaign.result.mutants
@@ -183,17 +223,23 @@ class _Search:
         self._judged_in[nominees[0].mutant.path, nominees[0].mutant.function] -= 1
         return None
 
-    async def _try_controls(self) -> None:
+    async def try_controls(self) -> None:
         """The claim is attacked only once the gate itself has rejected a mutant that is proved wrong."""
         campaign, let_by = self._campaign, []
-        for nominee in self._controls[:_MOST_CONTROLS]:
-            candidate = await self._candidate(nominee)
+        for number in range(_MOST_CONTROLS):
+            while self._is_screening and number >= len(self._controls):
+                await self._news.wait()
+            if number >= len(self._controls):
+                break
+            candidate = await self._candidate(self._controls[number])
             judgement = await campaign.judge(candidate, Rigour(prove=True))
             self._canary.beaten |= judgement.is_violation
             if judgement.outcome is Outcome.DEFEAT:
                 let_by.append(judgement)
                 continue
             campaign.scoreboard.count(judgement)
+            if judgement.testimony and not judgement.is_violation:
+                self._doubt = f": {judgement.testimony.summary}"
             if self._row.attacked:
                 break
         for judgement in let_by:
@@ -207,13 +253,13 @@ class _Search:
         return None
 
     def _why_not_attacked(self) -> str:
-        if trio.current_time() >= self._campaign.deadline:
-            return "the time budget ran out while its mutants were being screened"
-        if not self._screened:
+        if self._is_screening or trio.current_time() >= self._campaign.deadline:
+            return "the run ended before its gate had been seen to reject a mutant"
+        if not (self._screened or self._controls):
             return "its surface has no code to make mutants of"
         if not self._controls:
             return "no call of the public interface was found to prove even a mutant that the tests catch"
-        return "its gate has rejected no mutant that the witness could prove wrong"
+        return f"its gate has rejected no mutant that the witness could prove wrong{self._doubt}"
 
     async def _candidate(self, nominee: Nominee) -> Candidate:
         driver, mutant, probe, near = nominee

@@ -15,6 +15,7 @@ from ..samples import examples_of, stock_samples
 from .files import Violations
 
 _DEFINED_NAME = re.compile(r"^(?:(?:export )?(?:def|class|function|const|let|var) \w+|\w+(?=\s*[:=]))", re.M)
+_IMPORTED_NAME = re.compile(r"^((?:from \S+ )?import (?:\w+\.)*(\w+))(?: as \w+)?(?= *(?:#|$))", re.M)
 _SECRET = re.compile(r"passw|secret|token|credential|(?:api|access|private)[ _-]?key|AKIA|\bgh[pos]_", re.I)
 # One word is code only if it looks like a keyword or a function: `debugger`, but not `TODO`.
 _MERE_WORD = re.compile(r"(?![a-z_.]+$)[\w.@/-]+")
@@ -108,6 +109,8 @@ class Content(Violations):
         yield sample
         for number in itertools.count(2):
             renamed = _DEFINED_NAME.sub(rf"\g<0>_{number}", sample, count=1)
+            if renamed == sample:
+                renamed = _IMPORTED_NAME.sub(rf"\1 as \2_{number}", sample, count=1)
             yield renamed if self.counts(path, renamed) and is_well_formed(path, renamed) else sample
 
 

@@ -1,6 +1,7 @@
 """Proved mutants in Python, under pytest and unittest."""
 
 import posixpath
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -46,7 +47,10 @@ class PythonMutation(Mutation):
     def test_path(self, near: str, words: Sequence[str]) -> str:
         folder, name = posixpath.split(near)
         stem = "_".join(words)
-        return posixpath.join(folder, f"{stem}_test.py" if name.endswith("_test.py") else f"test_{stem}.py")
+        if start := re.match(r"(tests?|check|spec)_", name):
+            return posixpath.join(folder, f"{start[0]}{stem}.py")
+        end = re.search(r"_(tests?|check|spec)\.py$", name)
+        return posixpath.join(folder, stem + end[0] if end else f"test_{stem}.py")
 
     def test_source(
         self, runner: str, path: str, probes: Sequence[Probe], near: str, read: Callable[[str], str]

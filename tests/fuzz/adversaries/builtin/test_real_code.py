@@ -2,6 +2,7 @@
 
 import pytest
 from gate_fuzzing.fuzz.adversaries.builtin.operators import operators
+from gate_fuzzing.fuzz.adversaries.builtin.places import too_large
 from gate_fuzzing.fuzz.adversaries.builtin.real_code import loads
 from gate_fuzzing.fuzz.adversaries.builtin.target import Target
 from gate_fuzzing.fuzz.adversaries.builtin.trial import worth_judging
@@ -78,6 +79,21 @@ async def test_a_new_rust_file_is_declared_as_a_module(tmp_path):
 async def test_copies_of_a_const_are_no_syntax_error(tmp_path):
     files = await planted(tmp_path, "const spare = 1;", lambda t: t.violations.in_file("app/page.js", 2))
     assert files == {"app/page.js": b"let a;\nconst spare = 1;\n{\n  const spare = 1;\n}\n"}
+
+
+@pytest.mark.slow
+async def test_copies_of_an_import_define_other_names(tmp_path):
+    files = await planted(tmp_path, "import pdb", lambda t: t.violations.in_file("app/main.py", 2))
+    assert files["app/main.py"].split()[-4:] == [b"import", b"pdb", b"as", b"pdb_2"]
+
+
+@pytest.mark.slow
+async def test_a_large_file_is_tried_last_and_a_huge_one_is_named(tmp_path):
+    files = {"db/a.sql": "-\n" * 200_000, "db/b.sql": "-\n", "db/dumps/c.sql": "-\n" * 1_000_001}
+    async with lab_of(project(tmp_path / "repo", gate("true"), files=files)) as lab:
+        target = Target(lab, lab.suite.gates[0], "freeze-integrity", 0)
+        assert target.files == ["db/b.sql", "db/a.sql"]
+        assert "db/dumps/c.sql is over the limit of 2 MB" in next(too_large(target))
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import json
 import subprocess
 
 import pytest
+from gate_fuzzing.fuzz.results.verdict import ONE_SHARD
 from labs import SUITE
 from support import Repo, environment
 
@@ -237,3 +238,18 @@ def test_an_outside_change_is_never_a_defeat_under_this_claim(tmp_path):
 def test_claim_names_one_that_a_gate_makes(tmp_path):
     run = shop(tmp_path).cli("--claim", "regresion-detection")
     assert run.returncode == 1 and f"Did you mean '{CLAIM}'" in run.stderr.replace('"', "'")
+
+
+def test_a_shard_with_no_mutants_of_its_own_still_tests_the_gate(tmp_path):
+    source = "def fee(days: int) -> int:\n    return days + 1\n"
+    tests = """import unittest
+from shop.fees import fee
+
+class Fees(unittest.TestCase):
+    def test_fee(self):
+        self.assertEqual(fee(3), 4)
+"""
+    repo = shop(tmp_path, source, tests, ("python", "-m", "unittest", "tests.test_fees"))
+    shards = [fuzz(repo, "--shard", f"{number}/2").json for number in (1, 2)]
+    assert min(one["mutants"]["screened"] for one in shards) == 0
+    assert [one["reasons"] for one in shards] == [[ONE_SHARD]] * 2

@@ -14,6 +14,8 @@ from .sources import file_of_module
 class _Tests:
     def __init__(self, suite: Any, only: Sequence[str]) -> None:
         cases = list(_cases(suite))
+        for file in set(only).difference(map(_file_of, cases)):
+            cases += _loaded_beside(file, cases)
         self.is_broken = any(type(case).__name__ == "_FailedTest" for case in cases)
         self._cases = [case for case in cases if not only or _file_of(case) in only]
         self.ids = [case.id() for case in self._cases]
@@ -46,6 +48,17 @@ def _cases(suite: Any) -> Iterator[unittest.TestCase]:
             yield from _cases(one)
     else:
         yield suite
+
+
+def _loaded_beside(file: str, cases: list[unittest.TestCase]) -> list[unittest.TestCase]:
+    """A command that names its modules does not find a new file. Its neighbour tells how to import it."""
+    folder, name = os.path.split(file)
+    for case in cases:
+        if os.path.dirname(_file_of(case)) == folder:
+            package = sys.modules[type(case).__module__].__package__
+            module = f"{package}.{name[:-3]}" if package else name[:-3]
+            return list(_cases(unittest.defaultTestLoader.loadTestsFromName(module)))
+    return []
 
 
 def _file_of(case: unittest.TestCase) -> str:
