@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ..claims import BUILTIN_CLAIMS
+from ..claims import BUILTIN_CLAIMS, claim_named
 from ..load import MAX_GATES
 from ..model import VERSION, Suite
 
@@ -23,7 +23,7 @@ def suite_schema() -> dict[str, Any]:
         return {**options, "properties": {key: options["properties"][key] for key in keys}}
 
     gate["contract"]["properties"] = {name: taking(claim.options) for name, claim in BUILTIN_CLAIMS.items()}
-    gate["contract"]["additionalProperties"] = taking(("run",))
+    gate["contract"]["additionalProperties"] = taking(claim_named("").options)
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **suite, "$defs": types}
 
 
