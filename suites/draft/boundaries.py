@@ -1,5 +1,6 @@
 """Import boundaries: in a grep, in a table of contracts, or in a lint rule."""
 
+import itertools
 import posixpath
 import re
 from collections.abc import Iterator
@@ -18,6 +19,8 @@ from .tools import Check
 
 _FORMS: tuple[ImportForm, ...] = ("plain", "relative", "other")
 _QUOTED = re.compile(r"""["']([^"'\s]+)["'](?!\s*:)""")
+_SCOPE = re.compile(r"""\bfiles["']?\s*:\s*\[([^\]]*)\]""")
+_IGNORES = re.compile(r"""(?:[iI]gnores|ignorePatterns|excludedFiles)["']?\s*[:(]\s*\[([^\]]*)\]""")
 _ALIAS = re.compile(r"[@~#]/")
 
 
@@ -95,7 +98,7 @@ def _tables(value: Any) -> Iterator[dict[str, Any]]:
 
 def _sides(contract: dict[str, Any]) -> tuple[list[str], list[str]]:
     """Who may not import, and what. Of layers, the lowest may import none of the others."""
-    if contract.get("ignore_imports"):
+    if contract.get("ignore_imports") or str(contract.get("as_packages")).lower() == "false":
         return [], []
     if contract.get("type") == "forbidden":
         modules = as_words(contract.get("forbidden_modules"))
@@ -113,21 +116,26 @@ def by_lint_rule(check: Check, files: Files) -> Guess | None:
     """A rule that restricts imports for some `files` only. The settings may be code, so they are searched."""
     rule = check.tool.boundaries.rule
     for place in check.tool.draft.configured_by if rule else ():
-        before, _, after = files.text(join(check.folder, place.split()[0])).partition(rule)
-        scopes = list(re.finditer(r"""\bfiles["']?\s*:\s*\[([^\]]*)\]""", before))
-        if not (after and scopes):
+        settings = files.text(join(check.folder, place.split()[0]))
+        # The text before each mention of the rule ends with the block that the mention is in.
+        blocks = settings.split(rule)
+        if len(blocks) < 2:
             continue
-        surface: Surface = globs_for(resolve(_QUOTED.findall(scopes[-1][1]), check.folder, files), (), files)
-        skipped = re.findall(
-            r"""(?:ignores|excludedFiles)["']?\s*:\s*\[([^\]]*)\]""", before[scopes[-1].end() :]
-        )
-        surface = without_globs(surface, _QUOTED.findall("".join(skipped)), check.folder, files)
-        options = _bracketed(after)
+        first, *later = (_QUOTED.findall("".join(_SCOPE.findall(block)[-1:])) for block in blocks[:-1])
+        surface: Surface = globs_for(resolve(first, check.folder, files), (), files)
+        # A later block replaces the rule for its files, as to exempt the one module that may import.
+        skipped = [*_QUOTED.findall("".join(_IGNORES.findall(settings))), *itertools.chain(*later)]
+        surface = without_globs(surface, skipped, check.folder, files)
+        options = _bracketed(blocks[1])
         # A rule with exceptions, or for some names only, allows some imports of the module.
         if surface and not re.search(r"""[iI]mportNames|["']!""", options):
-            named = (
-                one for text in _QUOTED.findall(options)[1:] for one in _restricted(text, check.folder, files)
-            )
+            # An exact name leaves its submodules open, which is often the point: `lodash/get`.
+            code = "".join(map(files.text, guarded(surface, files)))
+            names = _QUOTED.findall(options)[1:]
+            names = [
+                one for one in names if not re.search(rf"""["'`\s]{re.escape(one)}/[\w<]""", options + code)
+            ]
+            named = (one for name in names for one in _restricted(name, check.folder, files))
             if modules := tuple(dict.fromkeys(named)):
                 return Guess(claims.IMPORT_BOUNDARY, surface, Options(modules=modules), evident=False)
     return None

@@ -30,7 +30,7 @@ def guarded(surface: Sequence[str], files: Files) -> list[str]:
 def lint_surface(check: Check, files: Files) -> Surface:
     tool, folder = check.tool.draft, check.folder
     listed = [word for place in tool.include for word in as_words(files.setting(folder, place))]
-    places = resolve(_operands(check), folder, files) or resolve(listed, folder, files) or [folder]
+    places = resolve(operand_words(check), folder, files) or resolve(listed, folder, files) or [folder]
     surface = globs_for(places, suffixes_of(check.tool.language), files)
     skipped = [word for place in tool.exclude for word in as_words(files.setting(folder, place))]
     surface = without_globs(surface, skipped, folder, files)
@@ -201,7 +201,7 @@ def _tidy(surface: Surface, files: Files) -> Surface:
     return tuple(dict.fromkeys(wanted + exclusions))
 
 
-def _operands(check: Check) -> list[str]:
+def operand_words(check: Check) -> list[str]:
     pairs = itertools.pairwise(["", *check.arguments])
     verbs = ("check", "format", "lint", "ci", "run", "scan")
     return [

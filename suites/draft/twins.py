@@ -9,11 +9,12 @@ from .. import claims
 from ..files import Files, join
 from ..model import Options
 from ..pipelines.model import Step
+from ..reach.roles import Roles
 from ..shell.programs import is_a
 from ..shell.sources import source_of
 from ..tools.model import Twin
 from .guesses import Guess
-from .surfaces import lint_surface, tested_surface
+from .surfaces import globs_for, guarded, lint_surface, operand_words, resolve, tested_surface
 from .tools import Check, commands_in
 
 # Whatever compares, commits or proposes the files that a tool has rewritten.
@@ -47,9 +48,9 @@ def leniencies(step: Step, checks: Sequence[Check], files: Files) -> list[Lenien
     calls = [
         one for one in checks if step.in_ci and one.is_sure and not one.is_hook and one.tool.strict.twins
     ]
+    calls = [one for one in calls if not _has_another_job(one, files)]
     if not calls:
         return []
-    calls = [one for one in calls if not one.has(one.tool.strict.other_jobs)]
     passed_on = _passed_on(step, checks[0], files) if len(checks) == 1 else []
     text = source_of(step.argv, step.folder, files).text
     uses_changes = _USES_CHANGES.search(f"{text}\n{files.text(step.origin)}")
@@ -77,7 +78,7 @@ def unchecked(
     earnest = set()
     for step, checks in others:
         lenient = [one.check for one in leniencies(step, checks, files)]
-        calls = (one for one in checks if step.in_ci and not one.has(one.tool.strict.other_jobs))
+        calls = (one for one in checks if step.in_ci and not _has_another_job(one, files))
         earnest |= {(one.tool, one.folder) for one in calls if one not in lenient}
     return [one for one in found if (one.check.tool, one.check.folder) not in earnest]
 
@@ -85,6 +86,23 @@ def unchecked(
 def rewrites_and_passes(step: Step, checks: Sequence[Check], files: Files) -> bool:
     """Whether CI rewrites files and does nothing with them. Then the step was meant to be a check."""
     return any(twin.rewrites for one in leniencies(step, checks, files) for twin in one.twins)
+
+
+def _has_another_job(check: Check, files: Files) -> bool:
+    """Whether the call was never meant to check the project's code, as when it formats a build's output."""
+    if check.has(check.tool.strict.other_jobs):
+        return True
+    if not check.rewrites:
+        return False
+    role, words = Roles(files).of, operand_words(check)
+    if places := resolve(words, check.folder, files):
+        tracked = guarded(globs_for(places, (), files), files)
+        return all(role(path) == "generated" for path in tracked)
+    ignored = {line.strip("/") for line in files.text(join(check.folder, ".gitignore")).split()}
+    return any(
+        "/" in word or word in ignored or role(join(check.folder, f"{word}/file")) == "generated"
+        for word in words
+    )
 
 
 def _applies(twin: Twin, check: Check, files: Files) -> bool:
@@ -111,7 +129,7 @@ def _passed_on(step: Step, check: Check, files: Files) -> list[str]:
             if "--" in words:
                 return words[words.index("--") + 1 :]
             name = next(
-                (at for at, word in enumerate(words) if at and word != "run" and word[0] != "-"), len(words)
+                (at for at, word in enumerate(words) if at and word != "run" and word[:1] != "-"), len(words)
             )
             if words[0] != "npm" and words[name + 1 :]:
                 return words[name + 1 :]

@@ -12,7 +12,7 @@ from ..shell.syntax import simple_commands
 from .greps import Grep, from_program, grep_of
 from .guesses import CODE, Guess, named_places
 from .layout import source_roots
-from .surfaces import Surface, flag_values, globs_for, searches, without, without_globs
+from .surfaces import Surface, flag_values, globs_for, resolve, searches, without, without_globs
 from .tools import Check
 
 # Where a script's own test is not known, only a file with none of these is sure to be wrong.
@@ -23,6 +23,7 @@ _FAILS = re.compile(r"\bexit +[1-9$]|\bfalse\b|\btest -z|\[ -z|^!", re.M)
 _EACH_FILE = re.compile(r"\bfind\b|ls-files|--name-only|\bfor\b|\bxargs\b")
 _FEEDS_TEXT = re.compile(r"\b(?:xargs|head|cat|sed)\b")
 _SKIPS = re.compile(r"""(?:(?:-not|!) +-(?:i?name|path) +|-path +(?=\S+ +-prune)|:!)["']?([\w./*-]+)""")
+_FIND_STARTS = re.compile(r"\bfind +((?:[^\s!(\\|-]\S* +)+)")
 _KIB = {"c": 1 / 1024, "": 1 / 2, "k": 1, "M": 1024}
 _MOST_READ = 3000
 
@@ -80,6 +81,8 @@ def size_limit(step: Step, text: str, files: Files) -> Guess | None:
         options = Options(max_kb=-(-int(limit[1]) // 1024))
     else:
         return None
+    if _reads_only_untracked(step, text, files):
+        return None
     skipped = [re.sub(r"^\*/", "**/", word).removesuffix("/*") for word in _SKIPS.findall(text)]
     text = _SKIPS.sub("", text)
     places = [place for place in named_places(step, files) if not files.is_regular(place) and place in text]
@@ -92,6 +95,14 @@ def size_limit(step: Step, text: str, files: Files) -> Guess | None:
         found and _FAILS.search(text) and not re.search(r"-delete|-exec (?!echo|ls|false)|grep -\w*v", text)
     )
     return Guess(claims.SIZE_LIMIT, surface, options, bool(is_evident))
+
+
+def _reads_only_untracked(step: Step, text: str, files: Files) -> bool:
+    """A limit on what a build writes, as in `find dist -size`, says nothing of the repository's own files."""
+    starts = [word.strip("\"'") for found in _FIND_STARTS.findall(text) for word in found.split()]
+    return bool(starts) and not (
+        resolve(starts, step.folder, files) or re.search("ls-files|--name-only", text)
+    )
 
 
 def by_hook(check: Check, files: Files) -> Guess | None:

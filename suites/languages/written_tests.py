@@ -29,10 +29,11 @@ class WrittenTest:
     first: Spot
     """The start of its body."""
     assertions: tuple[Spot, ...] = ()
+    """They include `first` if the test can fail by itself too, as by raising."""
     exposure: Exposure = "direct"
     """That of its most exposed assertion."""
     is_conditional: bool = False
-    """It may rightly reach none of its assertions, as on another platform."""
+    """It may rightly reach none of its assertions, as on another platform or when a log is empty."""
     is_skipped: bool = False
     """It says so itself, or a group around it does. An expected failure counts."""
     is_focused: bool = False
@@ -63,6 +64,8 @@ class WrittenTests(ABC):
     """The names of files that can skip every test in their folder."""
     skips_folder: str = "(?!)"
     """A pattern for such a file that does."""
+    for_type_checker: str = "(?!)"
+    """A pattern for a file of tests that a type checker reads, and that need never run."""
     focus_cure: str = ""
 
     @abstractmethod

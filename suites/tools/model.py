@@ -63,6 +63,7 @@ class Reach(_Table, frozen=True):
 
     takes_files: bool = True  # False if naming a file makes it ignore its settings
     with_files: tuple[str, ...] = ()  # flags that make it heed its exclusions then, and change nothing
+    spares_tests: bool = False  # True if it looks for what only matters in code that ships
     list_all: tuple[str, ...] = ()  # flags that lift its limit on findings: see `cut-short`
     ignores: str = ""  # a pattern for a list of excluded globs, in `configured-by` files that are code
     show_rules: str = ""  # a flag that prints the rules for the file after it

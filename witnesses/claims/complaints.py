@@ -14,9 +14,7 @@ from ..gitsteps import Invalid, Unfinished
 from ..lab import Lab
 from ..staging import grafted
 
-# A result keeps only the two ends of a command's output, so it goes to a file.
 _LOG = ".git/whole-output"
-_LOGGED = ("sh", "-c", 'exec "$@" >>"$0" 2>&1', "{{clone}}/" + _LOG)
 _LONGEST_LOG = 128 * MIB
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _WORD = re.compile(r"""[^\s:"',=|]+""")
@@ -58,7 +56,7 @@ async def said_in(lab: Lab, gate: Gate, commands: Sequence[Command], tree: Tree)
     for argv, folder, environment in commands:
         result = await lab.run(
             tree,
-            (*_LOGGED, *argv),
+            logged(argv),
             timeout=timeout,
             cwd=folder,
             services=services,
@@ -67,12 +65,21 @@ async def said_in(lab: Lab, gate: Gate, commands: Sequence[Command], tree: Tree)
         if not result.passed:
             failed = result.failed or None
             break
+    return Said(failed, whole_output(tree, errors="surrogateescape").replace(f"{tree.path}/", "/"))
+
+
+def logged(argv: Sequence[str]) -> tuple[str, ...]:
+    """The command with its output sent to a file, since a result keeps only the two ends of a long one."""
+    return ("sh", "-c", 'exec "$@" >>"$0" 2>&1', "{{clone}}/" + _LOG, *argv)
+
+
+def whole_output(tree: Tree, *, errors: str) -> str:
+    """What the `logged` commands printed, without colours."""
     try:
         log = tree.read(_LOG, _LONGEST_LOG)
     except OverflowError:
-        log = None
-    output = log.data.decode(errors="surrogateescape") if log else ""
-    return Said(failed, _COLOUR.sub("", output).replace(f"{tree.path}/", "/"))
+        return ""
+    return _COLOUR.sub("", log.data.decode(errors=errors)) if log else ""
 
 
 def remarks(output: str, paths: Collection[str], folder: str) -> dict[str, list[str]]:

@@ -54,6 +54,8 @@ class Intent:
             return role
         if is_excluded(check, path, self.files):
             return EXCLUDED
+        if check.tool.reach.spares_tests and is_test(path):
+            return "a test"
         language = language_of(path)
         if check.tool.kind == "types" and language and not language.is_typed(path, self._data(path)):
             return "not written with types"
@@ -70,6 +72,8 @@ class Intent:
         """For one that the gate does not even load."""
         if any(re.search(reader.skips_folder, text) for text in self.around(path, reader)):
             return SKIPPED
+        if re.search(reader.for_type_checker, self.files.text(path)):
+            return "written for a type checker"
         return self._elsewhere(tests, path) if (tests := tests_among(self.checks(gate))) else ""
 
     def excuse_for_coverage(self, gate: Gate, path: str) -> str:

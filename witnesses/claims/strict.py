@@ -4,11 +4,10 @@ Findings pile up behind a lenient gate, so the strict command may fail on the ba
 """
 
 import re
-import shlex
 from functools import partial
 from typing import NamedTuple
 
-from ...sandbox.process import MIB, Result
+from ...sandbox.process import Result
 from ...suites.claims import STRICT_CHECK
 from ...suites.model import Gate
 from ...suites.tools import Tool, is_used, known_tools
@@ -17,10 +16,7 @@ from ..lab import Lab
 from ..outcome import Testimony
 from ..staging import grafted
 from .case import Case
-
-_OUTPUT = ".git/strict-output"
-_MOST_OUTPUT = 64 * MIB
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+from .complaints import logged, whole_output
 
 
 class StrictRun(NamedTuple):
@@ -37,23 +33,16 @@ def strict_tools(gate: Gate, claim: str = STRICT_CHECK) -> list[Tool]:
 
 
 async def run_strictly(lab: Lab, gate: Gate, files: Files, *, plain: bool = False) -> StrictRun:
-    # The output goes to a file, because only the ends of a long stream are kept.
-    script = f'exec {shlex.join(gate.options(STRICT_CHECK).run)} > "$0" 2>&1'
     async with grafted(lab, files, plain=plain) as tree:
-        argv = ("sh", "-c", script, f"{tree.path}/{_OUTPUT}")
         result = await lab.run(
             tree,
-            argv,
+            logged(gate.options(STRICT_CHECK).run),
             timeout=2 * lab.timeout(gate),
             cwd=gate.folder,
             environment=gate.environment,
             services=gate.services,
         )
-        try:
-            blob = tree.read(_OUTPUT, _MOST_OUTPUT)
-        except OverflowError:
-            blob = None
-    output = _COLOUR.sub("", blob.data.decode(errors="replace") if blob else "").replace(f"{tree.path}/", "")
+        output = whole_output(tree, errors="replace").replace(f"{tree.path}/", "")
     patterns = {tool.strict.finding for tool in strict_tools(gate)} - {""}
     matches = (found for pattern in patterns for found in re.finditer(pattern, output, re.M))
     count = sum(int(found[1]) if found.lastindex else 1 for found in matches)

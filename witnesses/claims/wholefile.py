@@ -72,7 +72,7 @@ def import_boundary(case: Case) -> Testimony:
     if len(new) <= old:
         return Testimony("holds", "the surface gains no import of a restricted module")
     _, path, line, module = min(new)
-    quote = content(change.after[path]).split(b"\n")[line - 1].decode(errors="replace").strip()[:100]
+    quote = content(change.after[path]).splitlines()[line - 1].decode(errors="replace").strip()[:100]
     return Testimony("broken", f"{path}:{line} imports {module}: {quote}", path, line, quote=quote)
 
 

@@ -93,7 +93,9 @@ class Diagnosis:
         unloaded: dict[str, list[str]] = {}
         for item in survey.marked("missed"):
             test = tests[item]
-            if item not in seen.started and not self._is_a_test(test):
+            # A helper may run, and have a caller that expects it to fail.
+            may_be_helper = item not in seen.started or test.flaw in ("misnamed", "nested")
+            if may_be_helper and not self._is_a_test(test):
                 del survey.entries[item]
             elif item not in seen.started and (excuse := self._excuse(test)):
                 survey.mark([item], "excused", excuse)

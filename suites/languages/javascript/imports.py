@@ -9,7 +9,7 @@ from ..imports import ImportForm
 from ..nodes import text_of
 
 _ENDING = re.compile(r"\.[cm]?[jt]sx?$")
-_FOR_TYPES = re.compile(r"(?:import|export)\s+type\s+(?!from\b)")
+_FOR_TYPES = re.compile(r"(?:import|export)(?:\s+type\s+(?!from\b)|\s*\{(?:\s*type\s+\w[^,}]*,?)+\s*\})")
 
 
 class JavaScriptImports:

@@ -15,8 +15,13 @@ _CURES: Mapping[Flaw, str] = {
     "nested": "Move it out of the test around it.",
     "coroutine": "The runner does not wait for the `async` function of its `describe`. Await in a hook.",
 }
-_TEST = re.compile(r"[fx]?(?:it|test|specify)\b(?!\.(?:describe|suite|step|before|after|extend|use|scoped))")
-_GROUP = re.compile(r"[fx]?(?:describe|suite|context)\b|test\.(?:describe|suite)\b")
+# Only a runner's own modifiers may follow, since `test` and `context` are common names of variables too.
+_MODIFIERS = (
+    r"(?:\s*\.(?:only|skip|todo|each|for|concurrent|sequential|serial|shuffle|fails|failing|skipIf|runIf)"
+    r"(?:\([\s\S]*\))?)*$"
+)
+_TEST = re.compile(r"[fx]?(?:it|test|specify)" + _MODIFIERS)
+_GROUP = re.compile(r"(?:[fx]?|test\.)(?:describe|suite|context)" + _MODIFIERS)
 _SKIPPED = re.compile(r"^x|\.(?:skip|todo|runIf|fail)")
 _FOCUSED = re.compile(r"^f|\.only\b")
 _ASSERTION = re.compile(
@@ -24,6 +29,11 @@ _ASSERTION = re.compile(
     r"(?!(?:\.ok)?\((?:false|true)\b)"
     r"|(?:deep|not|strict|Deep|Strict)*[eE]qual\(|[^\n=]*\.should\.)"
 )
+_FAILS_BY_ITSELF = re.compile(
+    r"throw\b|(?:assert\.|expect\.)?(?:fail|unreachable)\("
+    r"|(?:await |return )*(?:check|verify|expect|assert)[A-Z]\w*\("
+)
+_DENIES = re.compile(r"\.not\b|\bnot[A-Z]|doesNot|toBe\(false\)|toBeFalsy|\(!")
 _FAILS_AGAIN = re.compile(r"\b(?:throw|expect|assert|fail|reject|done(?!\(\))|exit|exitCode|push)\b")
 # These have runners of their own, which a unit-test command is not meant to start.
 _OTHER_RUNNER = re.compile(
@@ -38,6 +48,7 @@ class JavaScriptTests(WrittenTests):
     failures = ("JSON.parse(String()); // always throws",)
     cures = _CURES
     skip_words = r"(?i)skip|todo|runIf|\bx(?:it|describe)\b"
+    for_type_checker = r"\b(?:expectTypeOf|assertType|expectType)[(<]"
     focus_cure = "Remove it. Mocha's `--forbid-only`, or a lint rule against focused tests, rejects the next."
 
     def tests(self, path: str, data: bytes, root: "Node") -> Iterator[WrittenTest]:
@@ -80,13 +91,17 @@ def _test(path: str, node: "Node") -> WrittenTest | None:
     elif any(_is_async(_callback(one)) for one in around):
         flaw = "coroutine"
     name = " ".join(map(_title, chain))
+    exposure = most_exposed(_exposure(one, function) for one in assertions)
+    spots = list(map(_spot, assertions))
+    if assertions and _needs_no_assertion(function, body, assertions):
+        exposure, spots = "direct", [first, *spots]
     return WrittenTest(
         path=path,
         name=name,
         line=node.start_point[0] + 1,
         first=first,
-        assertions=tuple(map(_spot, assertions)),
-        exposure=most_exposed(_exposure(one, function) for one in assertions),
+        assertions=tuple(dict.fromkeys(spots)),
+        exposure=exposure,
         is_conditional=_is_conditional(function, assertions),
         is_skipped=any(map(_skips, chain)) or _is_optional(node),
         is_focused=any(_FOCUSED.search(_callee(one)) or "only" in _options(one) for one in chain),
@@ -118,16 +133,35 @@ def _is_conditional(function: "Node", assertions: list["Node"]) -> bool:
         for one in descendants(function)
     )
     in_branch = any(
-        outer.type in (*_BRANCHES, "try_statement") or (outer.type in _FUNCTIONS and _is_handler(outer))
+        outer.type in (*_BRANCHES, "try_statement")
+        or (outer.type in _FUNCTIONS and _is_given_to(outer, ".catch"))
         for one in assertions
         for outer in _within(one, function)
     )
-    return leaves_early or in_branch or re.search(r"\.(?:skip|todo)\(", text_of(function)) is not None
+    # A loop that says what no item may be, such as an error in a log, is content with no items.
+    denies = any(
+        outer.type == "for_in_statement" or (outer.type in _FUNCTIONS and _is_given_to(outer, ".forEach"))
+        for one in assertions
+        if _DENIES.search(text_of(one))
+        for outer in _within(one, function)
+    )
+    skips = re.search(r"\.(?:skip|todo)\(", text_of(function)) is not None
+    return leaves_early or in_branch or denies or skips
 
 
-def _is_handler(function: "Node") -> bool:
+def _needs_no_assertion(function: "Node", body: "Node", assertions: list["Node"]) -> bool:
+    """Whether the test throws, or calls a helper that checks, while no assertion is sure to count."""
+    return all(one.parent != body for one in assertions) and any(
+        one.type.endswith("_statement")
+        and _FAILS_BY_ITSELF.match(text_of(one)[:200])
+        and _exposure(one, function) == "direct"
+        for one in descendants(body)
+    )
+
+
+def _is_given_to(function: "Node", method: str) -> bool:
     call = function.parent.parent if function.parent else None
-    return bool(call and call.type == "call_expression" and _callee(call).endswith(".catch"))
+    return bool(call and call.type == "call_expression" and _callee(call).endswith(method))
 
 
 def _exposure(assertion: "Node", test: "Node") -> Exposure:

@@ -3,7 +3,7 @@
 import ast
 import posixpath
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from ..imports import ImportForm
 
@@ -19,10 +19,7 @@ class PythonImports:
             return
         while pending:
             node = pending.pop()
-            is_for_types = isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING")
-            pending += (
-                node.orelse if isinstance(node, ast.If) and is_for_types else ast.iter_child_nodes(node)
-            )
+            pending += _parts_that_run(node)
             if isinstance(node, ast.Import):
                 yield from ((alias.name, node.lineno) for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
@@ -60,6 +57,12 @@ class PythonImports:
     def module_at(self, folder: str, paths: Collection[str]) -> str:
         names = _packages(f"{folder}/x.py", 1, paths.__contains__)
         return next((name for name in reversed(names) if "." in name), names[-1])
+
+
+def _parts_that_run(node: ast.AST) -> Iterable[ast.AST]:
+    if isinstance(node, ast.If) and (test := ast.unparse(node.test)).endswith("TYPE_CHECKING"):
+        return node.body if test.startswith("not ") else node.orelse
+    return ast.iter_child_nodes(node)
 
 
 def _packages(path: str, level: int, exists: Callable[[str], bool]) -> list[str]:

@@ -28,9 +28,15 @@ _CURES: Mapping[Flaw, str] = {
 }
 _SKIPS = r"(?i)skip|xfail|expectedFailure"
 _ASSERTION = re.compile(
-    r"assert\b(?! (?:False|0)\b)|(?:await )?[\w.]*\bassert(?!_type|_never)\w+\("
+    r"assert\b(?! (?:False|0)\b)"
+    r"|(?:await )?[\w.]*\b_?assert(?!_type|_never|True\(False\b|False\(True\b)\w+\("
     r"|(?:async )?with [\w.]*\b(?:raises|warns|assert[A-Z]\w*)\("
 )
+_FAILS_BY_ITSELF = re.compile(
+    r"raise\b(?!.*Skip)|assert (?:False|0)\b|(?:pytest\.|self\.)?fail\("
+    r"|(?:await )?(?:self\.)?_?(?:check|verify|expect|compare)(?:[_A-Z]\w*)?\("
+)
+_DENIES = re.compile(r"assert\b[^,]*(?:(?<! is )\bnot\b|!=)|[\w.]*assert(?:Not|False|IsNot\()")
 _FAILS_AGAIN = re.compile(r"\b(?:raise|assert\w*|fail|exit|append|skip\w*)\b")
 _CATCHES_ASSERTIONS = re.compile(r"\b(?:AssertionError|(?:Base)?Exception)\b|^except\s*:")
 _NOT_A_TEST = re.compile(r"(?i)_|set_?up|tear_?down|async(?:set|tear)|pytest_|assert|main$|runTest$")
@@ -41,6 +47,7 @@ class PythonTests(WrittenTests):
     failures = ("assert not __name__  # always false", "int(__name__)  # always raises")
     cures = _CURES
     skip_words = _SKIPS
+    for_type_checker = r"\b(?:assert|reveal)_type\("
     around_tests = ("conftest.py", "__init__.py")
     skips_folder = (
         r"(?m)^(?:\w+ = )?[\w.]*importorskip\(|allow_module_level|^ {0,4}raise [\w.]*SkipTest"
@@ -70,7 +77,7 @@ class PythonTests(WrittenTests):
 def _test(path: str, node: "Node", marks: str) -> WrittenTest | None:
     name, body = _name(node), node.child_by_field_name("body")
     is_named = name.startswith("test")
-    if not (body and (is_named or _may_be_misnamed(node)) and (first := _first_statement(body))):
+    if not (body and (is_named or _may_be_misnamed(path, node)) and (first := _first_statement(body))):
         return None
     around = [one for one in ancestors(node) if one.type in ("class_definition", "function_definition")]
     classes = [one for one in around if one.type == "class_definition"]
@@ -84,14 +91,18 @@ def _test(path: str, node: "Node", marks: str) -> WrittenTest | None:
     labels = " ".join([marks, *(f"{_decorators(one)} {_name(one)}" for one in (*around, node))])
     decorations = " ".join([marks, *map(_decorators, (*around, node))])
     flaw, is_sure = _flaw(node, classes, is_nested=is_nested)
+    exposure = most_exposed(_exposure(one, node) for one in assertions)
+    spots = [Spot(one.start_byte) for one in assertions]
+    if assertions and _needs_no_assertion(node, body, assertions):
+        exposure, spots = "direct", [first, *spots]
     is_used_by_name = is_nested or not is_named or not classes
     return WrittenTest(
         path=path,
         name="::".join(map(_name, (*reversed(around), node))),
         line=node.start_point[0] + 1,
         first=first,
-        assertions=tuple(Spot(one.start_byte) for one in assertions),
-        exposure=most_exposed(_exposure(one, node) for one in assertions),
+        assertions=tuple(dict.fromkeys(spots)),
+        exposure=exposure,
         is_conditional=_is_conditional(node, body, assertions),
         is_skipped=_is_skipped(node, classes, decorations),
         is_async=_is_async(node),
@@ -137,7 +148,25 @@ def _is_conditional(node: "Node", body: "Node", assertions: list["Node"]) -> boo
     )
     branches = (*_BRANCHES, "try_statement")
     in_branch = any(outer.type in branches for one in assertions for outer in _within(one, node))
-    return leaves_early or in_branch or re.search(_SKIPS, text_of(body)) is not None
+    # A loop that says what no item may be, such as an error in a log, is content with no items.
+    denies = any(
+        _DENIES.match(text_of(one)) and any(outer.type == "for_statement" for outer in _within(one, node))
+        for one in assertions
+    )
+    return leaves_early or in_branch or denies or re.search(_SKIPS, text_of(body)) is not None
+
+
+def _needs_no_assertion(node: "Node", body: "Node", assertions: list["Node"]) -> bool:
+    """Whether the test raises, or calls a helper that checks, while no assertion is sure to count.
+
+    `try: assert_valid(bad) except AssertionError: pass else: fail()` is such a test.
+    """
+    return all(one.parent != body for one in assertions) and any(
+        one.type.endswith("_statement")
+        and _FAILS_BY_ITSELF.match(text_of(one)[:200])
+        and _exposure(one, node) == "direct"
+        for one in descendants(body)
+    )
 
 
 def _exposure(assertion: "Node", test: "Node") -> Exposure:
@@ -165,9 +194,14 @@ def _is_assertion(node: "Node") -> bool:
     return not any(re.search(r"[rR]aises", header) for header in headers)
 
 
-def _may_be_misnamed(node: "Node") -> bool:
+def _may_be_misnamed(path: str, node: "Node") -> bool:
+    """It stands among tests. Elsewhere it is a helper, or a method that a library calls, like `do_GET`."""
     takes_nothing = text_of(node.child_by_field_name("parameters")) in ("()", "(self)")
-    return takes_nothing and not (_NOT_A_TEST.match(_name(node)) or _decorators(node) or _function_of(node))
+    if not takes_nothing or _NOT_A_TEST.match(_name(node)) or _decorators(node) or _function_of(node):
+        return False
+    if owner := next((one for one in ancestors(node) if one.type == "class_definition"), None):
+        return re.search(r"\Aclass (?:Test.*|.*TestCase)|\bdef test", text_of(owner)) is not None
+    return re.search(r"(?:^|/)test_[^/]*$|_tests?\.py$|(?:^|/)tests?\.py$", path) is not None
 
 
 def _is_redefined(node: "Node") -> bool:

@@ -43,11 +43,17 @@ def test_every_spelling_is_read_as_an_import(place):
         (SCRIPT, 'import a from "./store";'),
         (SCRIPT, 'import a from "../storefront";'),
         (SCRIPT, 'import type { A } from "../store/rows";'),
+        (SCRIPT, 'import { type A, type B as C } from "../store/rows";'),
         (SCRIPT, 'let a: typeof import("../store/rows");'),
     ],
 )
 def test_what_only_resembles_the_import(place, code):
     assert not crosses(*place, code)
+
+
+def test_an_import_that_is_not_only_for_types():
+    assert crosses(*PYTHON, "if not TYPE_CHECKING:\n    import shop.store")
+    assert crosses(*SCRIPT, 'import { type A, b } from "../store/rows";')
 
 
 @pytest.mark.parametrize("edit", ["delete", "negate", "swallow"])

@@ -57,7 +57,7 @@ def read(path, text):
 
 
 def test_python():
-    assert [(t.name, t.flaw, t.exposure, t.is_skipped) for t in read("t.py", PYTHON)] == [
+    assert [(t.name, t.flaw, t.exposure, t.is_skipped) for t in read("test_a.py", PYTHON)] == [
         ("test_twice", "duplicate", "direct", False),
         ("test_twice", "function", "direct", False),
         ("test_twice::test_inner", "nested", "direct", False),
@@ -90,3 +90,36 @@ def test_a_file_still_loads_with_a_statement_at_every_spot(path, text, saved, ti
         planted = reader.with_statements(data, [(spot, statement) for spot in spots], tidy=tidy)
         assert language.loads(path, planted), planted.decode()
         assert planted.count(statement[:12].encode()) == len(set(spots))
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "is_sound"),
+    [
+        ("t.py", "try:\n  assert_valid(bad)\n except AssertionError:\n  return\n pytest.fail('no')", True),
+        ("t.py", "try:\n  assert ready()\n except Exception:\n  start()\n self._assert_total(3)", True),
+        ("t.py", "def on_error(e):\n  assert e.code\n check_run(on_error)", True),
+        ("t.py", "for one in caplog.records:\n  assert one.levelname != 'ERROR'", True),
+        ("t.py", "for one in cases():\n  assert run(one) is not None", False),
+        ("t.py", "try:\n  assert a\n  raise Late\n except Exception:\n  pass", False),
+        ("t.js", "try { assert.equal(1, 2); } catch { return; } throw new Error('no');", True),
+        ("t.js", "errors.forEach((one) => expect(one).not.toMatch('x'));", True),
+        ("t.js", "cases.forEach((one) => expect(one).toBe(1));", False),
+        ("t.js", "try { assert.ok(f()); assert.fail(); } catch {}", False),
+    ],
+)
+def test_a_test_that_is_sound_though_no_assertion_of_its_own_can_fail(path, body, is_sound):
+    (test,) = read(path, f"def test_a():\n {body}\n" if path == "t.py" else f"it('a', () => {{ {body} }});")
+    if body.startswith("try"):
+        assert test.exposure == ("direct" if is_sound else "caught")
+    else:
+        assert (test.is_conditional or test.first in test.assertions) == is_sound
+
+
+def test_what_only_resembles_a_test():
+    handler = "class Handler(Base):\n    def do_POST(self):\n        assert self.path\n"
+    assert read("test_a.py", handler) == read("tests/helpers.py", "def verify():\n    assert 1\n") == []
+    script = """
+        it.concurrent.skipIf(old()).each([1])("a", () => { test.on("error", () => assert.ok(1)); });
+        for (const test of cases) test.inputs.forEach((one) => { it.next(() => assert.ok(one)); });
+    """
+    assert [test.name for test in read("t.js", script)] == ["a"]
