@@ -11,6 +11,7 @@ from ..draft.surfaces import resolve
 from ..draft.tools import Check, checks_in
 from ..files import Files, is_under
 from ..globs import matcher
+from ..languages.written_tests import WrittenTest
 from ..model import Gate
 from ..pipelines.model import Step
 from ..shell.sources import source_of
@@ -83,18 +84,47 @@ class OtherSteps:
                 return origin
         return ""
 
+    def selecting(self, test: WrittenTest, like: Check, filters: str) -> str:
+        """The same for a test that a gate loads and does not select. `filters` finds a command's filter."""
+
+        def has_filter(check: Check) -> bool:
+            return bool(filters and re.search(filters, " ".join(check.words)))
+
+        for check, origin, places in self._others:
+            if check.tool != like.tool or not any(
+                is_under(test.path, one) for one in self._pointed_at(check)
+            ):
+                continue
+            if has_filter(check):
+                paths = operands(check, self._files)
+                asked = " ".join(word for word in check.arguments if word[:1] != "-" and word not in paths)
+                if any(word in test.labels for word in re.findall(r"\w{2,}", asked)):
+                    return origin
+            elif has_filter(like) or (places and _part(check)):
+                return origin
+        return ""
+
     def _has_gate_in(self, check: Check) -> bool:
         return any((one.tool, one.folder) == (check.tool, check.folder) for one in self._own)
 
     def _places(self, check: Check) -> set[str]:
-        """Where the step looks and no gate does. What a gate misses in a place, the step misses too."""
-        own = (one for one in self._own if one.tool == check.tool)
+        """Where the step looks and no gate does.
+
+        What a gate misses in a place the step misses too, unless it runs another shard or project.
+        """
+        own = [one for one in self._own if one.tool == check.tool]
+        if (part := _part(check)) and part not in map(_part, own):
+            return self._pointed_at(check)
         return self._pointed_at(check) - {place for one in own for place in self._pointed_at(one)}
 
     def _pointed_at(self, check: Check) -> set[str]:
         words = [re.sub(r"\$\{\{.*|\$\{?\w+\}?", "*", word) for word in operands(check, self._files)]
         globs = [f"{word.rstrip('/')}/**" for word in words if word.endswith(("*", "*/")) and word != "*"]
         return set(resolve([*words, *globs], check.folder, self._files)) or {check.folder}
+
+
+def _part(check: Check) -> list[str]:
+    return re.findall(rf"(?<!\S)(?:{check.tool.reach.picks_part})", " ".join(check.arguments))
 
 
 def _checks_in_ci(files: Files) -> Iterator[tuple[Check, str]]:

@@ -68,6 +68,7 @@ class Reach(_Table, frozen=True):
     ignores: str = ""  # a pattern for a list of excluded globs, in `configured-by` files that are code
     show_rules: str = ""  # a flag that prints the rules for the file after it
     no_rules: str = "(?!)"  # a pattern for that output, or a remark on a file, when no rule applies to it
+    picks_part: str = "(?!)"  # for a runner, a pattern for a flag and value that pick a shard or a project
     unloaded_hint: str = ""  # for a runner, how to make coverage count the files that no test loads
 
 

@@ -10,7 +10,7 @@ from ...suites.draft.floors import coverage_floor
 from ...suites.draft.layout import is_test
 from ...suites.draft.tools import Check, tests_among
 from ...suites.files import Files, parents
-from ...suites.languages import Language, language_of
+from ...suites.languages import Language, Runner, language_of
 from ...suites.languages.written_tests import WrittenTest, WrittenTests
 from ...suites.model import Gate
 from ...suites.reach.checks import OtherSteps, checks_of
@@ -36,6 +36,10 @@ async def intent_of(lab: Lab) -> "Intent":
         return Intent(lab)
 
     return await lab.memo.get(("intent",), read)
+
+
+def _left_to(origin: str) -> str:
+    return origin and f"left to a step in {origin} that is no gate"
 
 
 class Intent:
@@ -76,6 +80,11 @@ class Intent:
             return "written for a type checker"
         return self._elsewhere(tests, path) if (tests := tests_among(self.checks(gate))) else ""
 
+    def excuse_for_unselected(self, gate: Gate, test: WrittenTest, runner: Runner) -> str:
+        """For one in a file that the gate loads."""
+        tests = tests_among(self.checks(gate))
+        return _left_to(self._other_steps.selecting(test, tests, runner.selects)) if tests else ""
+
     def excuse_for_coverage(self, gate: Gate, path: str) -> str:
         tests = tests_among(self.checks(gate))
         if tests and gate.name not in self._omitted:
@@ -110,8 +119,7 @@ class Intent:
         return self._checks[gate.name]
 
     def _elsewhere(self, check: Check, path: str) -> str:
-        origin = self._other_steps.covering(path, check)
-        return origin and f"left to a step in {origin} that is no gate"
+        return _left_to(self._other_steps.covering(path, check))
 
     @cached_property
     def _other_steps(self) -> OtherSteps:

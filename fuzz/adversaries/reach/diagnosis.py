@@ -139,6 +139,9 @@ class Diagnosis:
                 return Why(f"only/{focus.path}", words, self._reader.focus_cure)
             if test.flaw and test.is_surely_flawed:
                 return self._flawed(test.flaw)
+            if excuse := self._intent.excuse_for_unselected(self._gate, test, self._runner):
+                self._survey.mark([item], "excused", excuse)
+                return None
         # Runners report a test that they filter out, or cannot await, as skipped too.
         is_filtered = any(one.has_filter for one in self._intent.left_out(self._gate))
         if self._may_skip(test) or not (is_filtered or test.flaw == "coroutine"):

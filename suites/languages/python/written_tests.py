@@ -199,9 +199,9 @@ def _may_be_misnamed(path: str, node: "Node") -> bool:
     takes_nothing = text_of(node.child_by_field_name("parameters")) in ("()", "(self)")
     if not takes_nothing or _NOT_A_TEST.match(_name(node)) or _decorators(node) or _function_of(node):
         return False
-    if owner := next((one for one in ancestors(node) if one.type == "class_definition"), None):
-        return re.search(r"\Aclass (?:Test.*|.*TestCase)|\bdef test", text_of(owner)) is not None
-    return re.search(r"(?:^|/)test_[^/]*$|_tests?\.py$|(?:^|/)tests?\.py$", path) is not None
+    owner = next((one for one in ancestors(node) if one.type == "class_definition"), None)
+    is_in_tests = owner is None or re.search(r"\Aclass (?:Test|.*TestCase)|\bdef test", text_of(owner))
+    return bool(is_in_tests and re.search(r"(?:^|/)test_[^/]*$|(?:^|[/_])tests?\.py$", path))
 
 
 def _is_redefined(node: "Node") -> bool:

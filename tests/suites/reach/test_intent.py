@@ -84,14 +84,42 @@ def test_a_runner_leaves_out_on_purpose(command, settings):
     assert [test in left_out for test in tests] == [True, False]
 
 
-def test_a_nightly_step_covers_only_the_folder_that_no_gate_is_given():
+def with_nightly(command, nightly):
     workflow = "on: {}\njobs:\n  a:\n    runs-on: ubuntu-latest\n    steps:\n      - run: {}\n"
     texts = dict.fromkeys(["tests/unit/a.py", "tests/live/a.py", "tests/lost/a.py"], "") | {
-        ".github/workflows/ci.yml": workflow.format("pull_request", "pytest tests/unit"),
-        ".github/workflows/night.yml": workflow.format("schedule", "pytest -v tests/unit tests/live"),
+        ".github/workflows/ci.yml": workflow.format("pull_request", command),
+        ".github/workflows/night.yml": workflow.format("schedule", nightly),
     }
-    files, own = Files(Commit(texts)), gate("pytest tests/unit")
-    steps, (check,) = OtherSteps([own], files), checks_of(own, files)
+    files, own = Files(Commit(texts)), gate(command)
+    (check,) = checks_of(own, files)
+    return OtherSteps([own], files), check
+
+
+@pytest.mark.parametrize(
+    ("command", "nightly", "is_run"),
+    [
+        ("pytest -m unit", "pytest -m live", True),
+        ("pytest -m unit", "pytest -m slow tests", False),
+        ("pytest -m unit", "pytest", True),
+        ("pytest --splits 2 --group 1", "pytest --splits 2 --group 2", True),
+        ("pytest", "pytest --cov", False),
+    ],
+)
+def test_a_nightly_step_may_select_what_the_gate_does_not(command, nightly, is_run):
+    steps, check = with_nightly(command, nightly)
+    test = WrittenTest("tests/unit/a.py", "test_a", 1, Spot(0), labels="@pytest.mark.live test_a")
+    filters = next(one.selects for one in RUNNERS if one.name == "pytest")
+    assert bool(steps.selecting(test, check, filters)) == is_run
+
+
+@pytest.mark.parametrize(("nightly", "is_run"), [("jest --config e2e.json", True), ("jest --ci", False)])
+def test_a_nightly_step_with_settings_of_its_own_may_load_other_files(nightly, is_run):
+    steps, check = with_nightly("jest", nightly)
+    assert bool(steps.covering("tests/live/a.e2e.js", check)) == is_run
+
+
+def test_a_nightly_step_covers_only_the_folder_that_no_gate_is_given():
+    steps, check = with_nightly("pytest tests/unit", "pytest -v tests/unit tests/live")
     found = [steps.covering(f"tests/{name}/a.py", check) for name in ("unit", "live", "lost")]
     assert found == ["", ".github/workflows/night.yml", ""]
 
