@@ -12,7 +12,10 @@ from gate_fuzzing.sandbox import seatbelt
 from labs import MISSES_DELETIONS, change, gate, project, run_given
 from support import PATH, PROJECT
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these stand-ins are for bwrap")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="these stand-ins are for bwrap"),
+]
 DELETION = [change({"db/001.sql": None})]
 
 

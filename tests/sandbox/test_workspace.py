@@ -16,7 +16,7 @@ from labs import FILES, MISSES_DELETIONS, SOUND, change, gate, judged, lab_of, p
 from support import PATH
 
 both = pytest.mark.parametrize("workspace", ["overlay", "clone"])
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="mounts need bwrap")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="mounts need bwrap")]
 
 
 async def sh(lab, script):

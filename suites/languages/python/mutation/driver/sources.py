@@ -46,10 +46,10 @@ class Source:
         return {line for one in functions for line in range(one.body[0].lineno, last_line(one) + 1)}
 
     def mentions(self, name: str) -> list[int]:
-        """The lines that hold this word."""
-        word = re.compile(rb"\b%s\b" % re.escape(name.encode()))
+        """The lines that hold this word, but for those that are only a comment."""
+        word = re.compile(rb"(?!\s*#).*\b%s\b" % re.escape(name.encode()))
         is_there = name and name.encode() in self.data
-        return [at for at, row in enumerate(self.rows, 1) if word.search(row)] if is_there else []
+        return [at for at, row in enumerate(self.rows, 1) if word.match(row)] if is_there else []
 
     def module_name(self) -> str:
         """The name under which it can be imported, or "". A folder inside a package is no starting point."""
