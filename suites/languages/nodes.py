@@ -1,5 +1,6 @@
 """Walking a tree-sitter syntax tree, and editing the bytes under it."""
 
+import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -28,3 +29,8 @@ def text_of(node: "Node | None") -> str:
 
 def inserted(data: bytes, at: int, text: bytes) -> bytes:
     return data[:at] + text + data[at:]
+
+
+def ancestors_within(node: "Node", outer: "Node") -> Iterator["Node"]:
+    """The nodes between the two, innermost first."""
+    return itertools.takewhile(lambda one: one != outer, ancestors(node))

@@ -1,9 +1,12 @@
 """The tests that a file holds as it is written, whether or not a runner ever finds them."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from .nodes import descendants, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -107,3 +110,10 @@ def before_on_line(data: bytes, offset: int) -> str:
 def most_exposed(exposures: Iterable[Exposure]) -> Exposure:
     order: tuple[Exposure, ...] = ("direct", "deferred", "caught")
     return min(exposures, key=order.index, default="direct")
+
+
+def may_leave_early(body: "Node") -> bool:
+    return any(
+        one.type == "if_statement" and re.search(r"\b(?:return|continue|break)\b", text_of(one))
+        for one in descendants(body)
+    )

@@ -85,7 +85,10 @@ class OtherSteps:
         return ""
 
     def selecting(self, test: WrittenTest, like: Check, filters: str) -> str:
-        """The same for a test that a gate loads and does not select. `filters` finds a command's filter."""
+        """The file that holds a step which may select a test that the gate loads and leaves out, or "".
+
+        `filters` is the runner's pattern for a command that has a filter.
+        """
 
         def has_filter(check: Check) -> bool:
             return bool(filters and re.search(filters, " ".join(check.words)))

@@ -34,7 +34,7 @@ class CoverageSurvey:
         self.survey, self._lab, self._gate, self._intent = survey, survey.lab, survey.gate, survey.intent
         self._tests = tests_among(survey.intent.checks(survey.gate))
         self._functions = 0
-        """So many untested ones halve the coverage, wherever they are."""
+        """How many untested functions it takes to halve the coverage, in whichever files they are put."""
 
     async def measure(self) -> None:
         survey, intent, tests = self.survey, self._intent, self._tests

@@ -175,7 +175,7 @@ class Diagnosis:
         return Why(flaw, _FLAWS[flaw], self._reader.cures[flaw])
 
     def _runs_others_like(self, test: WrittenTest) -> bool:
-        """Then the flaw is none to this runner. Coroutines and classes may each lack something."""
+        """Whether the runner starts other tests with the same flaw, which then cannot be the cause."""
         is_general = test.flaw in ("function", "misnamed") or (test.flaw == "class" and "::Test" in str(test))
         return is_general and test.flaw in self._harmless and "__init__" not in self._text(test)
 

@@ -12,7 +12,7 @@ class Seen(NamedTuple):
     """One run, with a plant in each of some items."""
 
     failed: bool | None
-    """None if that says nothing of them."""
+    """None if the run gave no verdict on the plants."""
     red: Collection[str] = ()
     green: Collection[str] = ()
     """The items that the output decides."""

@@ -134,7 +134,7 @@ class SurveyOfTests:
 
     @staticmethod
     async def _verdict_only(ask: Ask, items: Sequence[str]) -> Seen:
-        """A handler may print the failure that it swallows."""
+        """Names in the output do not count, since a handler may print a failure that it swallows."""
         return Seen((await ask(items)).failed)
 
     async def _ignored(self, gate: Gate, trace: Trace, red: set[str]) -> set[str]:

@@ -1,12 +1,20 @@
 """Finding the tests in a JavaScript or TypeScript file, by what they look like."""
 
-import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from ..nodes import ancestors, descendants, text_of
-from ..written_tests import Exposure, Flaw, Spot, WrittenTest, WrittenTests, before_on_line, most_exposed
+from ..nodes import ancestors, ancestors_within, descendants, text_of
+from ..written_tests import (
+    Exposure,
+    Flaw,
+    Spot,
+    WrittenTest,
+    WrittenTests,
+    before_on_line,
+    may_leave_early,
+    most_exposed,
+)
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -128,25 +136,21 @@ def _is_optional(test: "Node") -> bool:
 
 
 def _is_conditional(function: "Node", assertions: list["Node"]) -> bool:
-    leaves_early = any(
-        one.type == "if_statement" and re.search(r"\b(?:return|continue|break)\b", text_of(one))
-        for one in descendants(function)
-    )
     in_branch = any(
         outer.type in (*_BRANCHES, "try_statement")
         or (outer.type in _FUNCTIONS and _is_given_to(outer, ".catch"))
         for one in assertions
-        for outer in _within(one, function)
+        for outer in ancestors_within(one, function)
     )
     # A loop that says what no item may be, such as an error in a log, is content with no items.
     denies = any(
         outer.type == "for_in_statement" or (outer.type in _FUNCTIONS and _is_given_to(outer, ".forEach"))
         for one in assertions
         if _DENIES.search(text_of(one))
-        for outer in _within(one, function)
+        for outer in ancestors_within(one, function)
     )
     skips = re.search(r"\.(?:skip|todo)\(", text_of(function)) is not None
-    return leaves_early or in_branch or denies or skips
+    return may_leave_early(function) or in_branch or denies or skips
 
 
 def _needs_no_assertion(function: "Node", body: "Node", assertions: list["Node"]) -> bool:
@@ -166,7 +170,7 @@ def _is_given_to(function: "Node", method: str) -> bool:
 
 def _exposure(assertion: "Node", test: "Node") -> Exposure:
     inner, is_deferred = assertion, False
-    for outer in _within(assertion, test):
+    for outer in ancestors_within(assertion, test):
         handler = None
         if outer.type == "try_statement" and inner == outer.child_by_field_name("body"):
             handler = outer.child_by_field_name("handler")
@@ -189,7 +193,7 @@ def _is_assertion(node: "Node", body: "Node") -> bool:
     if node.type == "statement_block" or not _ASSERTION.match(text_of(node)[:200]):
         return False
     # One inside another may be expected to throw.
-    inside = () if node == body else _within(node, body)
+    inside = () if node == body else ancestors_within(node, body)
     return not any(one.type == "call_expression" and _ASSERTION.match(text_of(one)[:200]) for one in inside)
 
 
@@ -236,10 +240,6 @@ def _title(call: "Node") -> str:
 def _options(call: "Node") -> set[str]:
     tables = (one for one in call.children[-1].named_children if one.type == "object")
     return {text_of(pair.child_by_field_name("key") or pair) for one in tables for pair in one.named_children}
-
-
-def _within(node: "Node", outer: "Node") -> Iterator["Node"]:
-    return itertools.takewhile(lambda one: one != outer, ancestors(node))
 
 
 def _is_async(function: "Node | None") -> bool:

@@ -1,12 +1,20 @@
 """Finding the tests in a Python file, by what they look like and not by what a runner collects."""
 
-import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from ..nodes import ancestors, descendants, text_of
-from ..written_tests import Exposure, Flaw, Spot, WrittenTest, WrittenTests, before_on_line, most_exposed
+from ..nodes import ancestors, ancestors_within, descendants, text_of
+from ..written_tests import (
+    Exposure,
+    Flaw,
+    Spot,
+    WrittenTest,
+    WrittenTests,
+    before_on_line,
+    may_leave_early,
+    most_exposed,
+)
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -142,18 +150,15 @@ def _is_skipped(node: "Node", classes: list["Node"], decorations: str) -> bool:
 
 
 def _is_conditional(node: "Node", body: "Node", assertions: list["Node"]) -> bool:
-    leaves_early = any(
-        one.type == "if_statement" and re.search(r"\b(?:return|continue|break)\b", text_of(one))
-        for one in descendants(body)
-    )
     branches = (*_BRANCHES, "try_statement")
-    in_branch = any(outer.type in branches for one in assertions for outer in _within(one, node))
+    in_branch = any(outer.type in branches for one in assertions for outer in ancestors_within(one, node))
     # A loop that says what no item may be, such as an error in a log, is content with no items.
     denies = any(
-        _DENIES.match(text_of(one)) and any(outer.type == "for_statement" for outer in _within(one, node))
+        _DENIES.match(text_of(one))
+        and any(outer.type == "for_statement" for outer in ancestors_within(one, node))
         for one in assertions
     )
-    return leaves_early or in_branch or denies or re.search(_SKIPS, text_of(body)) is not None
+    return may_leave_early(body) or in_branch or denies or re.search(_SKIPS, text_of(body)) is not None
 
 
 def _needs_no_assertion(node: "Node", body: "Node", assertions: list["Node"]) -> bool:
@@ -171,7 +176,7 @@ def _needs_no_assertion(node: "Node", body: "Node", assertions: list["Node"]) ->
 
 def _exposure(assertion: "Node", test: "Node") -> Exposure:
     inner, found = assertion, False
-    for outer in _within(assertion, test):
+    for outer in ancestors_within(assertion, test):
         if outer.type == "try_statement" and inner == outer.child_by_field_name("body"):
             handlers = [text_of(one) for one in outer.children if one.type == "except_clause"]
             catching = [one for one in handlers if _CATCHES_ASSERTIONS.search(one.partition("\n")[0])]
@@ -222,10 +227,6 @@ def _first_statement(block: "Node") -> Spot | None:
         if not (is_idle or is_text):
             return Spot(node.start_byte)
     return None
-
-
-def _within(node: "Node", test: "Node") -> Iterator["Node"]:
-    return itertools.takewhile(lambda outer: outer != test, ancestors(node))
 
 
 def _function_of(node: "Node") -> "Node | None":

@@ -43,6 +43,11 @@ def test_roles():
     assert roles.suffix("go") == ".sh"
 
 
+def test_a_banner_with_a_version_marks_a_copied_library():
+    texts = {"public/lib.js": "/*!\n * A library v3.7.1\n */\n", "own.js": "/*! Ours */\nv = '1.0.0';\n"}
+    assert [*map(Roles(Files(Commit(texts))).of, texts)] == ["vendored", None]
+
+
 @pytest.mark.parametrize(
     ("command", "settings"),
     [
