@@ -135,7 +135,7 @@ class _Event(_Message, frozen=True, kw_only=True, tag_field="event"):
 
 
 class Trouble(_Event, frozen=True, kw_only=True, tag="trouble"):
-    """The job cannot be done. `reason` names the cause and the cure."""
+    """The job cannot be done, or not in full. `reason` names the cause and the cure."""
 
     reason: str
 

@@ -28,6 +28,7 @@ async def screen(
     """Tells `hear` of each mutant. Returns why some could not be screened, or ""."""
     jobs, pending = driver.lab.conditions.jobs, iter(mutants)
     problems: list[str] = []
+    unanswered: list[str] = []
 
     async def run(share: Sequence[Mutant]) -> None:
         waiting = {mutant.key: mutant for mutant in share}
@@ -45,13 +46,15 @@ async def screen(
                     tree, Screen, fields, 3600 + _SECONDS_A_MUTANT * len(share), on_event
                 )
         except (Invalid, Unfinished) as error:
+            unanswered.extend(waiting)
             return problems.append(str(error))
         if waiting:
+            unanswered.extend(waiting)
             said = " ".join(result.tail(300).split())
             problems.append(f"{len(waiting)} mutants got no answer ({result.summary}): {said}")
         return None
 
-    while not problems and (batch := list(itertools.islice(pending, BATCH * jobs))):
+    while not unanswered and (batch := list(itertools.islice(pending, BATCH * jobs))):
         async with trio.open_nursery() as nursery:
             for share in _shares(batch, min(jobs, 1 + len(batch) // _WORTH_A_DRIVER)):
                 nursery.start_soon(run, share)

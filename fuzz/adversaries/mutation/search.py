@@ -63,6 +63,7 @@ class _Search:
         self._drivers: list[Driver] = []
         self._controls: list[Nominee] = []
         """Mutants that the tests catch, each with a probe."""
+        self._controls_judged = 0
         self._by_line: dict[tuple[str, int], list[Nominee]] = {}
         """The survivors that wait to be judged. One defeat on a line is enough."""
         self._judged_in: Counter[tuple[str, str]] = Counter()
@@ -177,12 +178,18 @@ class _Search:
 
     async def judge_nominees(self) -> None:
         while trio.current_time() < self._campaign.deadline:
-            if nominees := self._next_line():
+            if self._is_control_due():
+                await self._news.wait()
+            elif nominees := self._next_line():
                 await self._judge_line(nominees)
             elif self._is_screening:
                 await self._news.wait()
             else:
                 return
+
+    def _is_control_due(self) -> bool:
+        """Controls go first, so that a run which is cut short still knows that the gate works."""
+        return not self._row.attacked and self._controls_judged < min(len(self._controls), _MOST_CONTROLS)
 
     def _next_line(self) -> list[Nominee]:
         """Every function gets one defeat before any gets a second."""
@@ -234,6 +241,8 @@ class _Search:
             candidate = await self._candidate(self._controls[number])
             judgement = await campaign.judge(candidate, Rigour(prove=True))
             self._canary.beaten |= judgement.is_violation
+            self._controls_judged += 1
+            self._tell()
             if judgement.outcome is Outcome.DEFEAT:
                 let_by.append(judgement)
                 continue

@@ -253,3 +253,14 @@ class Fees(unittest.TestCase):
     shards = [fuzz(repo, "--shard", f"{number}/2").json for number in (1, 2)]
     assert min(one["mutants"]["screened"] for one in shards) == 0
     assert [one["reasons"] for one in shards] == [[ONE_SHARD]] * 2
+
+
+def test_a_test_file_that_loads_only_after_an_earlier_step_is_never_clean(tmp_path):
+    source = "def fee(days: int) -> int:\n    return days + 1\n"
+    tests = "from shop.fees import fee\n\ndef test_fee():\n    assert fee(3) == 4\n"
+    repo = shop(tmp_path, source, tests, ("sh", "-c", "touch shop/built.py && python -m pytest"))
+    repo.commit(
+        {"shop/more.py": f"from . import built\n{source}", "tests/test_more.py": "import shop.more\n"}
+    )
+    result = fuzz(repo).json
+    assert result["summary"] == "inconclusive" and '"prepare"' in result["reasons"][0]

@@ -28,6 +28,10 @@ from .sources import Line, Site, Sources, file_of_module
 from .terms import Term
 
 _MOST_CONTROL_ATTEMPTS = 40
+_BROKEN = (
+    "a test file cannot be loaded when the runner is started alone. If an earlier step makes a file that it"
+    ' needs, put that step in the suite\'s "prepare"'
+)
 
 
 class Tests(Protocol):
@@ -93,9 +97,12 @@ class _Director:
             channel.give_up(
                 start or 'the tests could not be run. Give the claim a "run" that starts the runner'
             )
+        path, calls, is_broken = start
+        if is_broken:
+            channel.send("trouble", reason=_BROKEN)
         prover = Child()
         if prover.is_inside:
-            and_exit(partial(serve_proofs, prover, self._sources, job["seed"], *start))
+            and_exit(partial(serve_proofs, prover, self._sources, job["seed"], path, calls))
         controls, attempts = job["controls"], 0
         for number, mutant in enumerate(job["mutants"]):
             status, near = self._try(warm, number)
@@ -173,7 +180,7 @@ class _Warm:
             with suppress(Exception):
                 importlib.import_module(name)
         planter = Planter(self._sources, self._ran_at_import)
-        director.send((list(sys.path), recording.calls))
+        director.send((list(sys.path), recording.calls, self._tests.is_broken))
         del recording
         gc.collect()
         gc.freeze()
