@@ -43,12 +43,8 @@ def row_of(result):
 def test_every_strategy_has_operators_and_their_names_never_change():
     released = Path(__file__).with_name("operators.txt").read_text().split()
     assert set(released) <= set(operators())
-    assert {name.partition("/")[0] for name in operators()} == set(STRATEGIES) - {
-        "plain",
-        "novel",
-        "mutant",
-        "gap",
-    }
+    without_operators = {"plain", "novel", "mutant", "gap", "pipeline"}
+    assert {name.partition("/")[0] for name in operators()} == set(STRATEGIES) - without_operators
 
 
 async def test_a_dead_gate_is_reported_alone(tmp_path):

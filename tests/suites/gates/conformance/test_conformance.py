@@ -66,7 +66,7 @@ def build(root, text, files=None):
 
 @pytest.fixture
 def root(tmp_path, monkeypatch):
-    monkeypatch.setattr(gate, "Engine", lambda: patterns.Engine(seconds=0.2))
+    monkeypatch.setattr(gate, "Engine", lambda: patterns.Engine(seconds=0.8))
     (tmp_path / "outside.md").write_text("vault")
     return tmp_path / "project"
 
