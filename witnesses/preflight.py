@@ -9,10 +9,11 @@ import trio
 from ..sandbox.process import Ending, Result
 from ..sandbox.repository import Blob
 from ..suites.claims import COMPANION_CHANGE
+from ..suites.colours import without_colours
 from ..suites.errors import UserError
 from ..suites.globs import matcher
 from ..suites.languages.filetypes import example_path, with_remark
-from ..suites.model import Checkout, Gate
+from ..suites.model import DEFAULT_PATH, Checkout, Gate
 from .change import Files
 from .ci_checkout import git_complaint
 from .gitsteps import Invalid, Unfinished
@@ -41,7 +42,7 @@ class Failure:
     fault: str = "does not pass on the baseline"
 
     def __str__(self) -> str:
-        output = "".join(f"\n  | {line}" for line in self.output.splitlines()[-40:])
+        output = "".join(f"\n  | {line}" for line in without_colours(self.output).splitlines()[-40:])
         return f"gate {self.gate!r} {self.fault} ({self.summary}).{output}\n{self.cure}"
 
 
@@ -194,6 +195,8 @@ def _cure(lab: Lab, gate: Gate, result: Result) -> str:
         "Make it pass first, or take it out of the suite. The sandbox has no network, HOME or ignored files: "
     )
     cure += 'see "dependencies", "prepare" and "env".'
+    if DEFAULT_PATH in result.tail(1 << 16):
+        cure += f"\nIt names {DEFAULT_PATH}. If it objects to that file, format it or let the gate skip it."
     checkout = lab.suite.checkout_of(gate)
     if isinstance(checkout, Checkout) and (complaint := git_complaint(result)):
         cure += (

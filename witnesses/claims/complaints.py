@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from ...sandbox.process import MIB
 from ...sandbox.tree import Tree
+from ...suites.colours import without_colours
 from ...suites.files import join
 from ...suites.model import Gate
 from ..change import Files
-from ..gitsteps import Invalid, Unfinished
+from ..gitsteps import MAX_CHANGE, Invalid, Unfinished
 from ..lab import Lab
 from ..staging import grafted
 
 _LOG = ".git/whole-output"
 _LONGEST_LOG = 128 * MIB
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _WORD = re.compile(r"""[^\s:"',=|]+""")
 _POSITION = re.compile(r"(?:\(\d+|[\])]?\.?)$")
 
@@ -32,6 +32,8 @@ class Said(NamedTuple):
     failed: bool | None
     """None if there was no verdict."""
     output: str = ""
+    rewritten: frozenset[str] = frozenset()
+    """The planted files that the commands changed. A formatter may name them in no other way."""
 
 
 def commands_of(lab: Lab, gate: Gate) -> list[Command]:
@@ -42,8 +44,11 @@ async def said_of(lab: Lab, gate: Gate, commands: Sequence[Command], files: File
     """What the commands say to `files`, in a checkout like the gate's."""
     try:
         async with grafted(lab, files, as_gate=gate) as tree:
-            return await said_in(lab, gate, commands, tree)
-    except (Invalid, Unfinished) as error:
+            before = {path: tree.read(path, MAX_CHANGE) for path in files}
+            said = await said_in(lab, gate, commands, tree)
+            changed = (path for path in files if tree.read(path, MAX_CHANGE) != before[path])
+            return said._replace(rewritten=frozenset(changed))
+    except (Invalid, Unfinished, OverflowError) as error:
         return Said(None, str(error))
 
 
@@ -79,7 +84,7 @@ def whole_output(tree: Tree, *, errors: str) -> str:
         log = tree.read(_LOG, _LONGEST_LOG)
     except OverflowError:
         return ""
-    return _COLOUR.sub("", log.data.decode(errors=errors)) if log else ""
+    return without_colours(log.data.decode(errors=errors)) if log else ""
 
 
 def remarks(output: str, paths: Collection[str], folder: str) -> dict[str, list[str]]:
@@ -112,6 +117,7 @@ class _Index:
                 self._by_ending.setdefault("/".join(parts[at:]), []).append(path)
 
     def named_in(self, line: str) -> list[str]:
+        line = line.removeprefix("+++ b")  # how `git diff` names a file, from the top of the repository
         if odd := [path for path in self._odd if path.removeprefix(f"{self._folder}/") in line]:
             return odd
         words = (word for word in _WORD.findall(line) if "." in word or "/" in word)

@@ -24,6 +24,7 @@ from ....suites.claims import (
     TEST_INTEGRITY,
     claim_named,
 )
+from ....suites.colours import without_colours
 from ....suites.draft.layout import in_semicolon_style, is_test, spread
 from ....suites.draft.origins.hooks import hook_of, with_one_hook
 from ....suites.draft.proposals import Proposal
@@ -262,7 +263,7 @@ class _ClaimFinder:
 
 def complained_of(result: Result, paths: Sequence[str], check: Check) -> list[str]:
     """The planted files that the tool complained of. Nothing, if its output is not all there."""
-    output = re.sub(r"\x1b\[[\d;]*m", "", (result.stdout + b"\n" + result.stderr).decode(errors="replace"))
+    output = without_colours((result.stdout + b"\n" + result.stderr).decode(errors="replace"))
     cut_short = check.tool.draft.cut_short
     if max(len(result.stdout), len(result.stderr)) >= KEPT_OUTPUT or (cut_short and cut_short in output):
         return []

@@ -157,7 +157,7 @@ class _Trial:
         for environment in self._drafted.suite.install:
             own = [one for one in failing if one.environment == environment.name]
             curable = [one for one in own if self._may_lack_files(one, failures[one.name])]
-            self._kept += await self._cured_by_date(environment, curable, failures) if curable else []
+            failures |= await self._retry_by_date(environment, curable) if curable else {}
         for proposal in (one for one in failing if one not in self._kept):
             lacking = [run for one in self._lacking if _serves(one, proposal) for run in one.run]
             omission = after_failure(
@@ -170,34 +170,31 @@ class _Trial:
             self._drafted.left_out.append(omission)
         self._kept.sort(key=self._proposals.index)
 
-    async def _cured_by_date(
-        self, environment: Environment, failing: list[Proposal], failures: dict[str, Failure]
-    ) -> list[Proposal]:
-        """Those that pass with the packages of HEAD's date. Every other gate keeps today's, as in CI.
+    async def _retry_by_date(self, environment: Environment, failing: list[Proposal]) -> dict[str, Failure]:
+        """Keep those that pass with the packages of HEAD's date. Every other gate keeps today's, as in CI.
 
-        A gate that gets as far as needing the network has that put in `failures`, since no install cures it.
+        Returns the new failures of those that get as far as needing the network, since no install cures that.
         """
         request, suite = self._request, self._drafted.suite
         time = time_of_head(self._repository) if request.installs else ""
         time = time or earlier_time(environment, request.start.install)
         users = [one for one in self._proposals if one.environment == environment.name]
         if not (dated := time and as_of(time, environment, users, self._files)):
-            return []
+            return {}
         if request.installs:
             self._progress.say(f"Trying again with the packages of {time[:10]}")
             if await self._install([*(one for one in suite.install if one.kind == "programs"), dated]):
-                return []
+                return {}
         if not Store(self._repository.root).holds(dated):
-            return []
+            return {}
         suite = replace(suite, install=tuple(dict.fromkeys([*suite.install, dated])))
         still = await self._failures(
             suite, [dataclasses.replace(one, environment=dated.name) for one in failing]
         )
-        failures |= {name: failure for name, failure in still.items() if needs_network(failure)}
-        cured = [one for one in failing if one.name not in still]
-        for proposal in cured:
+        for proposal in (one for one in failing if one.name not in still):
             self._drafted.suite, proposal.environment = suite, dated.name
-        return cured
+            self._kept.append(proposal)
+        return {name: failure for name, failure in still.items() if needs_network(failure)}
 
     async def _install(self, environments: Sequence[Environment]) -> list[Failed]:
         variables, unsafe = self._request.start.env, self._request.conditions.unsafe

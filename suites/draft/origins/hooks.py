@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ...colours import without_colours
 from ...files import Files, as_list, as_table, as_text
 from ...pipelines.model import Step
 from ...shell.syntax import words_of
@@ -55,7 +56,7 @@ def hook_of(check: Check) -> str:
 
 def failed_hooks(output: str) -> dict[str, str]:
     """What each hook that failed has printed, by its id. Nothing, unless another hook passed."""
-    output = re.sub(r"\x1b\[[\d;]*m", "", output)
+    output = without_colours(output)
     failed = re.findall(
         r"\.Failed\n- hook id: (\S+)\n((?:(?!.*\.{3}.*(?:Passed|Failed|Skipped)$).*\n)*)", output, re.M
     )

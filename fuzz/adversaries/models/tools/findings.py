@@ -10,6 +10,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from .....suites.colours import without_colours
 from .....suites.model import Gate
 from ..disclosure import Disclosure
 from ..wording import words
@@ -20,7 +21,6 @@ _MOST_FILES = 10
 _LONGEST_LINE = 400
 _SHORTEST_QUOTE = 12
 _GAP = "..."
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PLACE = re.compile(r"[(\[\"'`]?(?:\./)?([\w@+./-]+)(:\d{1,5}(?::\d{1,3})?)?(?:::(\S+))?\W{0,3}")
 _CODE = re.compile(r"[(\[]?[A-Z]{1,4}\d{3,4}[:\])]{0,2}|\d{1,3}(?:\.\d{1,2})?%[.,]?")
 _POSITION = re.compile(r"\d{1,5}:\d{1,3}")
@@ -29,7 +29,7 @@ _VOCABULARY = frozenset(words("findings", "vocabulary").split())
 
 
 def findings_in(output: str, disclosure: Disclosure, gate: Gate | None) -> str:
-    lines = [line.strip() for line in _COLOUR.sub("", output).split("\n") if len(line) <= _LONGEST_LINE]
+    lines = [line.strip() for line in without_colours(output).split("\n") if len(line) <= _LONGEST_LINE]
     reader = _Reader(disclosure, gate)
     for line in lines:
         reader.note_files(line)

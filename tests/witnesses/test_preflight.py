@@ -1,4 +1,4 @@
-"""A gate that passes only because its tool is missing must not be reported as dead."""
+"""What a run says of a gate that fails on the baseline, or that passes only because its tool is missing."""
 
 import pytest
 from labs import gate, lab_of, project
@@ -20,3 +20,9 @@ def test_a_run_stops_and_names_the_program(tmp_path, script):
 async def test_a_program_that_the_gate_does_not_call_may_be_missing(tmp_path, script):
     async with lab_of(project(tmp_path / "repo", gate(script))) as lab:
         assert "guard" in lab.seconds
+
+
+def test_a_formatter_that_objects_to_the_suite_is_quoted_without_colours_and_gets_its_cure(tmp_path):
+    done = project(tmp_path / "repo", gate(r"printf '\033[90m.adlc/gate-suite.json\033[39m'; exit 1")).cli()
+    assert "  | .adlc/gate-suite.json\n" in done.stderr
+    assert "format it or let the gate skip it" in done.stderr
