@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from ..files import Files, as_list, as_text, relative
+from ..files import Files, as_list, as_text, as_words, relative
 from ..shell.syntax import simple_commands
 from ..tools import known_tools
 from .tools import Check
@@ -39,6 +39,12 @@ class CoverageSettings:
         return is_on and (has_floor or has("floor_text", self.text))
 
     def values(self, what: Literal["floor", "include", "omit"]) -> list[Any]:
+        """As they are written, and then as the plugins that are listed set them."""
+        listed = {name for value in self._written("plugins") for name in as_words(value)}
+        plugins = (sets for tool in self._tools for name, sets in tool.plugins.items() if name in listed)
+        return self._written(what) + [value for sets in plugins for key, value in sets.items() if key == what]
+
+    def _written(self, what: Literal["floor", "include", "omit", "plugins"]) -> list[Any]:
         return [
             self._files.setting(self._folder, place.format(key))
             for tool in self._tools

@@ -34,10 +34,10 @@ def source_files(files: Files, folder: str, language: str) -> list[str]:
     suffixes = suffixes_of(language) or tuple(set(every))
     inside = [relative(p, folder) for p in files.paths if is_under(p, folder) and p.endswith(suffixes)]
     own = [path for path in inside if not is_test(path) and not _is_auxiliary(path)]
-    # With a src folder, loose files beside it are tooling, unless the package names them.
+    # With a src folder, loose files and `tasks/` beside it are tooling, unless the package names them.
     entries = {join(".", entry) for entry in as_words(files.setting(folder, "package.json main"))}
     if any(path.startswith("src/") for path in own):
-        own = [path for path in own if "/" in path or path in entries]
+        own = [path for path in own if ("/" in path and not is_under(path, "tasks")) or path in entries]
     return [join(folder, path) for path in own]
 
 

@@ -50,7 +50,8 @@ class Coverage(_Table, frozen=True):
     omit_flag: str = ""
     options: tuple[str, ...] = ()  # places that add flags to its command
     places: tuple[str, ...] = ()  # each with {} where one of the `keys` goes
-    keys: dict[Literal["floor", "include", "omit"], tuple[str, ...]] = {}
+    keys: dict[Literal["floor", "include", "omit", "plugins"], tuple[str, ...]] = {}
+    plugins: dict[str, dict[Literal["floor", "omit"], Any]] = {}  # what each one sets, if it is listed
     files: str = ""  # settings that may be code, and so are searched for the texts and lists
     floor_script: str = ""  # a script that compares the total with a floor by itself
     omit_text: str = ""  # in such a script, a filter whose group holds the parts of names that it drops
@@ -111,6 +112,7 @@ class Edit(_Table, frozen=True):
     append: str = ""
     table: str = ""
     set: str = ""  # a `key = value` line for `table` in TOML or INI; with no table, a YAML line
+    extends: bool = False  # `set` adds to a list. Dropping its items could fail the tool for another reason
     merge: dict[str, Any] | None = None  # into JSON
     replace: tuple[str, str] | None = None  # a pattern, and what its first match becomes
 
@@ -225,6 +227,7 @@ class Hook(_Table, frozen=True):
     default_kb: int = 0
     header_flag: str = ""  # names the file that holds a required header
     default_header: str = ""
+    flag: str = ""  # without it, the hook checks nothing in CI
     fix: str = ""  # the cure if the hook passes a violation
 
 

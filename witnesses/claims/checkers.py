@@ -15,9 +15,10 @@ from ...suites.files import Files as Tracked
 from ...suites.languages.filetypes import appended, suffix
 from ...suites.model import Gate
 from ...suites.reach.checks import operands
+from ...suites.shell.programs import pattern
 from ..change import Files
 from ..lab import Lab
-from .complaints import Command, complained_of, remarks, said_of
+from .complaints import Command, Said, complained_of, remarks, said_of
 
 _NOT_CODE = ") = ( ]\n"
 _PROJECT_TOOLS = ("sh", "-c", 'PATH="$PWD/node_modules/.bin:$PATH" exec "$@"', "sh")
@@ -95,12 +96,19 @@ async def _unread(lab: Lab, gate: Gate, check: Check, files: Files) -> Answer:
     argv = check.bare or gate.run
     said = await said_of(lab, gate, [command], files)
     if said.failed is not False:
-        return Answer(set(remarks(said.output, files, command.folder)) if said.failed else set(), set(), argv)
+        named = set(remarks(said.output, files, command.folder)) if said.failed else set()
+        return Answer(named | rejected_by_rewriting(check, said), set(), argv)
     broken = {path: Blob(one.mode, appended(one.data, _NOT_CODE)) for path, one in files.items() if one}
     said = await said_of(lab, gate, [command], broken)
     if said.failed is False:
         return Answer(set(files), set(), ())
     return Answer(set(), set(remarks(said.output, files, command.folder)) if said.failed else set(), argv)
+
+
+def rejected_by_rewriting(check: Check, said: Said) -> set[str]:
+    """Only where every rewrite is itself a failure: in a hook, or with a flag that says so."""
+    is_failure = check.is_hook or check.has(pattern("fails-if-it-rewrites").pattern)
+    return set(said.rewritten) if said.failed and is_failure else set()
 
 
 def with_project_tools(argv: tuple[str, ...]) -> tuple[str, ...]:

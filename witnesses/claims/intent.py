@@ -63,8 +63,11 @@ class Intent:
         if check.tool.reach.spares_tests and is_test(path):
             return "a test"
         language = language_of(path)
-        if check.tool.kind == "types" and language and not language.is_typed(path, self._data(path)):
-            return "not written with types"
+        if check.tool.kind == "types" and language:
+            if self.files.is_regular(language.stub_of(path)):
+                return "described by a stub"
+            if not language.is_typed(path, self._data(path)):
+                return "not written with types"
         return self._elsewhere(check, path)
 
     def excuse_for_test(self, gate: Gate, test: WrittenTest) -> str:

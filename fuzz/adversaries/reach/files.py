@@ -14,7 +14,7 @@ from ....suites.languages.filetypes import suffix, with_code
 from ....suites.model import Gate, Options
 from ....suites.reach.checks import code_checkers
 from ....witnesses.change import Files
-from ....witnesses.claims.checkers import Question, questions, with_project_tools
+from ....witnesses.claims.checkers import Question, questions, rejected_by_rewriting, with_project_tools
 from ....witnesses.claims.complaints import Command, complained_of
 from ....witnesses.claims.intent import EXCLUDED, Intent
 from ....witnesses.lab import Lab
@@ -135,6 +135,8 @@ class FileSurvey:
             named = complained_of("", said.output, paths, folder)
             if named:
                 named = complained_of(await survey.on_baseline(gate), said.output, paths, folder)
+            if check and gate == self._gate:
+                named |= rejected_by_rewriting(check, said).intersection(paths)
             return True, sorted(named)
 
         question = (gate.name, self._stock.text, paths)

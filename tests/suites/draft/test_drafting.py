@@ -5,11 +5,13 @@ import shlex
 
 import pytest
 from drafting import DIFF, PYTHON, Commit, in_ci, proposals, running, usable, workflow
+from gate_fuzzing.suites.draft.layout import source_files
 from gate_fuzzing.suites.draft.proposals import propose
 from gate_fuzzing.suites.draft.steps import parts_of
 from gate_fuzzing.suites.draft.surfaces import guarded, lint_surface, measured_surface, without
 from gate_fuzzing.suites.files import Files
 from gate_fuzzing.suites.pipelines.model import Step
+from gate_fuzzing.suites.reach.exclusions import omitted_from_coverage
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -132,6 +134,23 @@ def test_a_coverage_report_joins_its_tests():
     surface = measured_surface(found.checks[0], found.coverage_floor, Files(Commit(PYTHON | settings)))
     assert surface == ("src/shop/**/*.py", "!**/gen/**")
     assert not in_ci(PYTHON, workflow(steps))[0].coverage_floor
+
+
+def test_a_coverage_plugin_brings_its_own_floor_and_omits():
+    steps = "- run: coverage run --source=shop -m pytest\n- run: coverage report"
+    settings = {"pyproject.toml": '[tool.coverage]\nrun.plugins = ["covdefaults"]\n'}
+    (found,) = in_ci(PYTHON, settings, workflow(steps))
+    files = Files(Commit(PYTHON | settings))
+    assert found.coverage_floor
+    assert "*/__main__.py" in omitted_from_coverage(found.checks[0], found.coverage_floor, files)
+
+
+def test_a_tasks_folder_is_tooling_only_beside_src():
+    def own(*paths):
+        return source_files(Files(Commit(dict.fromkeys(paths, ""))), ".", "python")
+
+    assert own("src/shop/a.py", "tasks/release.py") == ["src/shop/a.py"]
+    assert own("shop/a.py", "tasks/mail.py") == ["shop/a.py", "tasks/mail.py"]
 
 
 def test_tox_stands_for_its_commands():

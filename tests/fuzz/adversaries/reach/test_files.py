@@ -1,7 +1,8 @@
 """`file-reach`, through real gates."""
 
 import pytest
-from labs import SUITE, project
+from gate_fuzzing.witnesses.claims.intent import Intent
+from labs import SUITE, lab_of, project
 from reaching import gaps, marked, reach_gate, reached
 from support import need_tool
 
@@ -34,6 +35,29 @@ async def test_only_what_the_team_meant_to_lint_is_a_gap(tmp_path):
         *("tests/fixtures/f.py", "scripts/made.py"),
     }
     assert (marked(result, "covered"), result.reasons) == ({"other/o.py": "by gate second"}, [])
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["ruff format -q . && git diff --exit-code app", "ruff check -q --fix --exit-non-zero-on-fix app"],
+)
+async def test_a_tool_that_rewrites_files_is_measured_in_a_few_runs(tmp_path, command):
+    need_tool("ruff")
+    files = dict.fromkeys([*(f"app/m{number}.py" for number in range(70)), "scripts/tag.py"], CODE)
+    gate = reach_gate(command, "file-reach")
+    result = await reached(project(tmp_path, gate, files=files))
+    assert (gaps(result), result.reasons) == ({"folder/scripts": ["scripts/tag.py"]}, [])
+    assert result.reach.columns[0].runs < 8
+
+
+async def test_a_type_checker_need_not_read_a_module_that_has_a_stub(tmp_path):
+    files = dict.fromkeys(["lib/b.py", "lib/b.pyi", "lib/c.py"], "VALUE: int = 1\n")
+    repo = project(tmp_path, reach_gate("exit 0; mypy app", "file-reach"), files=files)
+    async with lab_of(repo) as lab:
+        intent = Intent(lab)
+        (mypy,) = intent.checks(lab.suite.gates[0])
+        assert intent.excuse_for_file(mypy, "lib/b.py") == "described by a stub"
+        assert not intent.excuse_for_file(mypy, "lib/c.py")
 
 
 async def test_a_gate_that_rejects_no_sample_is_not_clean(tmp_path):
