@@ -75,9 +75,9 @@ def _edited(edit: Edit, path: str, old: str, fill: Callable[[str], str]) -> str:
         return re.sub(fill(pattern), lambda found: found.expand(fill(template)), old, count=1, flags=re.M)
     old += "\n" if old and not old.endswith("\n") else ""
     if edit.table and path.endswith(".toml"):
-        return _with_toml_setting(old, edit.table, fill(edit.set))
+        return _with_toml_setting(old, edit.table, fill(edit.set), extends=edit.extends)
     if edit.set:
-        return _with_setting(old, edit.table, fill(edit.set))
+        return _with_setting(old, edit.table, fill(edit.set), extends=edit.extends)
     return old + fill(edit.append) + "\n"
 
 
@@ -92,7 +92,7 @@ def _merged(old: Any, new: Any) -> Any:
     return [*old, *new] if isinstance(old, list) and isinstance(new, list) and new else new
 
 
-def _with_toml_setting(text: str, table: str, line: str) -> str:
+def _with_toml_setting(text: str, table: str, line: str, *, extends: bool) -> str:
     """Raises ValueError if `text` is not TOML, or has something else where the table should be."""
     import tomlkit
 
@@ -103,6 +103,8 @@ def _with_toml_setting(text: str, table: str, line: str) -> str:
         holder = holder[keys.pop(0)]
     if keys and keys[0] in holder:
         raise ValueError(f"{table} is not a table")
+    if extends and not keys:
+        setting = {key: _merged(holder.get(key), value) for key, value in setting.items()}
     holder.update(reduce(lambda inner, key: {key: inner}, reversed(keys), setting))
     # A defeat's id depends on its bytes, so the plain text edit is kept wherever it means the same.
     with suppress(ValueError):
@@ -111,10 +113,10 @@ def _with_toml_setting(text: str, table: str, line: str) -> str:
     return tomlkit.dumps(document)
 
 
-def _with_setting(text: str, table: str, line: str) -> str:
-    """`text` with `line` in `table`, in place of any setting of the same key."""
+def _with_setting(text: str, table: str, line: str, *, extends: bool = False) -> str:
+    """`text` with `line` in `table`, in place of any setting of the same key, or before its items."""
     key = re.escape(re.split(r"\s*[=:]", line)[0])
-    old_setting = re.compile(rf"^{key}[ \t]*[=:].*\n(?:[ \t\]].*\n)*", re.M)
+    old_setting = re.compile(rf"^{key}[ \t]*[=:](?P<items>.*\n(?:\n*[ \t\]].*\n)*)", re.M)
     if not table:
         return old_setting.sub("", text) + line + "\n"
     header = re.search(rf"^\[{re.escape(table)}\].*\n", text, re.M)
@@ -122,4 +124,6 @@ def _with_setting(text: str, table: str, line: str) -> str:
         return text + ("\n" if text else "") + f"[{table}]\n{line}\n"
     following = re.search(r"^\[", text[header.end() :], re.M)
     end = header.end() + following.start() if following else len(text)
+    if extends and (present := old_setting.search(text, header.end(), end)):
+        line += f"\n    {present['items'].strip()}".rstrip()
     return f"{text[: header.end()]}{line}\n{old_setting.sub('', text[header.end() : end])}{text[end:]}"

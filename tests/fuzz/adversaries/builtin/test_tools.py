@@ -26,6 +26,21 @@ def test_every_tool_can_be_checked_and_every_row_has_an_operator():
     assert {edit.operator for tool in TOOLS.values() for edit in tool.attack.edits} <= set(operators())
 
 
+@pytest.mark.parametrize(
+    ("file", "line", "old", "new"),
+    [
+        ("a.toml", 'skip = ["x"]', 'skip = ["y"]\n', 'skip = ["y", "x"]\n'),
+        ("a.toml", 'skip = ["x"]', "", 'skip = ["x"]\n'),
+        ("a.ini", "skip = x", "skip = y\n\n    z\n", "skip = x\n    y\n\n    z\n"),
+        ("a.ini", "skip = x", "skip = y,z\n", "skip = x\n    y,z\n"),
+        ("a.ini", "skip = x", "skip =\n    y\n    z\nkeep = 1\n", "skip = x\n    y\n    z\nkeep = 1\n"),
+    ],
+)
+def test_an_exclusion_is_added_to_those_that_the_project_has(file, line, old, new):
+    edit = Edit(file, table="a", set=line, extends=True)
+    assert with_edit(Draft({}).put(file, f"[a]\n{old}"), edit, {}, ".").text(file) == f"[a]\n{new}"
+
+
 def with_skip(text):
     edit = Edit("pyproject.toml", table="tool.a", set='skip = ["x"]')
     draft = with_edit(Draft({}).put("pyproject.toml", text), edit, {}, ".")
