@@ -169,7 +169,7 @@ def _with_cure(lab: Lab, gate: Gate, defeat: Defeat) -> Defeat:
     # A replayed defeat brings the advice that it was recorded with, and that line may have moved.
     fix = printable(exact.advice) or re.sub(r"^\S+:\d+: ", "", defeat.fix)
     own = gate.options(defeat.claim_kind).fix
-    if exact.advice and own and own in defeat.fix and BECAUSE not in own:
+    if exact.advice and own and own in defeat.fix and own not in fix and BECAUSE not in own:
         fix += f" {own}"
     return structs.replace(defeat, place=place, fix=f"{place[0]}:{place[1]}: {fix}" if place else fix)
 

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...suites.claims import COVERAGE_REACH, FILE_REACH, STRICT_CHECK, TEST_ADEQUACY, TEST_REACH
+from ...suites.claims import COVERAGE_REACH, FILE_REACH, SIZE_LIMIT, STRICT_CHECK, TEST_ADEQUACY, TEST_REACH
 from ...suites.draft.tools import Check, tests_among
 from ...suites.files import Commit
 from ...suites.model import DEFAULT_PATH, Gate
 from ...suites.reach.checks import checks_of
 from ...suites.strategies import GAP, HATCH, LENIENT, MUTANT, PIPELINE, SOURCE_TRICK
 from .commands import failure_kept, pipeline_stops, stricter, with_flag
+from .hooks import hooks_enforced
 from .patch import Patch, Place
 from .reach import counted_by_coverage, cures_of, read_by
 
@@ -56,6 +57,8 @@ def _checks_for(defeat: "Defeat", checks: Sequence[Check]) -> list[Check]:
     tool = defeat.operator.split("/")[1] if defeat.operator.startswith(f"{GAP}/") else ""
     if defeat.claim_kind == FILE_REACH:
         return [check for check in checks if check.tool.name == tool]
+    if defeat.claim_kind == SIZE_LIMIT:
+        return [check for check in checks if check.is_hook and check.tool.hook.size_flag]
     return [check for check in checks if check.tool.kind != "other"]
 
 
@@ -64,6 +67,7 @@ def _edits(patch: Patch, defeat: "Defeat", checks: Sequence[Check]) -> Iterator[
     is_ignored = defeat.kind == "dead-gate" or "/ignored/" in defeat.operator
     if is_ignored:
         yield from failure_kept(patch, checks)
+        yield from hooks_enforced(patch, checks)
     if is_ignored or defeat.strategy == LENIENT:
         yield from stricter(patch, checks, warnings=claim == STRICT_CHECK)
     elif tests and defeat.operator == "suppress/focus":

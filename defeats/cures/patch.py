@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from ...suites.draft.origins.hooks import CONFIG
 from ...suites.draft.tools import Check
 from ...suites.files import Commit, Files
 from ...suites.model import Gate
@@ -23,7 +24,6 @@ _NO_COMMAND = re.compile(r"[\s-]*(?:#|name:|description\b|echo\b)")
 _LABEL = re.compile(r'^\s*"?([\w:.-]+?)"?:\s', re.M)
 # Where a command may be written that the gate holds only a copy of.
 _HOMES = re.compile(r"\.github/workflows/.*|(.*/)?(\.gitlab-ci\.yml|tox\.(ini|toml)|noxfile\.py)")
-_HOOKS = ".pre-commit-config.yaml"
 
 
 class Edited:
@@ -63,7 +63,11 @@ class Patch:
     def write(self, path: str, text: str, line: int) -> None:
         self.texts[path] = text
         self.place = self.place or (path, line)
-        self.files = Files(Edited(self._commit, self.texts))
+        self.files = self.files_with({})
+
+    def files_with(self, texts: Mapping[str, str]) -> Files:
+        """The files as they would be after these further edits."""
+        return Files(Edited(self._commit, {**self.texts, **texts}))
 
     def rewrite(self, check: Check, change: Callable[[str], str], *, then: str = "") -> None:
         """Apply `change` to the text of the call, together with what the pattern `then` matches after it."""
@@ -86,7 +90,7 @@ class Patch:
         """Where the call is written, even if it cannot be edited there."""
         if check.is_hook:
             hooks = "|".join(map(re.escape, check.tool.draft.hooks or [check.tool.name]))
-            return self.find(_HOOKS, rf"\bid: *['\"]?(?:{hooks})(?![\w-])")
+            return self.find(CONFIG, rf"\bid: *['\"]?(?:{hooks})(?![\w-])")
         if site := self._site(check, ""):
             return site[0], line_at(site[1])
         program = rf"(?<![\w-]){re.escape(check.words[-len(check.arguments) - 1])}(?![\w-])"

@@ -28,14 +28,17 @@ def command(ids: tuple[str, ...], write: bool, suite: Path | None, as_json: bool
     from ..safetext import for_terminal, print_json
     from ..tasks.harden import harden
 
+    def say(message: str) -> None:
+        print(for_terminal(message), file=sys.stderr)
+
     project = Project.discover(Path.cwd(), suite)
     defeats = Store(project.root).select(ids)
     conditions = take_conditions(flags)
     if conditions.unsafe:
-        print(f"WARNING: {UNSAFE_WARNING}", file=sys.stderr)
-    proposal = harden(project, conditions, defeats, write=write)
+        say(f"WARNING: {UNSAFE_WARNING}")
+    proposal = harden(project, conditions, defeats, write=write, say=say)
     for warning in proposal.warnings:
-        print(for_terminal(f"WARNING: {warning}"), file=sys.stderr)
+        say(f"WARNING: {warning}")
     if as_json:
         print_json(proposal)
     else:

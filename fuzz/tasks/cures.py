@@ -1,6 +1,6 @@
 """Trying the tools' own cures one after another, and keeping those that a replay proves."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ...defeats.artifact import Defeat
 from ...defeats.harden.patches import Patched
@@ -16,7 +16,11 @@ _OUTPUT_LINES = 12
 
 
 async def cure(
-    project: Project, conditions: Conditions, baseline: Commit, defeats: Sequence[Defeat]
+    project: Project,
+    conditions: Conditions,
+    baseline: Commit,
+    defeats: Sequence[Defeat],
+    say: Callable[[str], None],
 ) -> Cured:
     """Each is proved alone, so that one which fails on today's code does not take the others with it."""
     cured, state = Cured(), Patched(project, baseline)
@@ -33,6 +37,7 @@ async def cure(
             for one in pending.values()
             if one in same or patched.cure(one).advice != state.cure(one).advice
         ]
+        say(f"Trying the tool's own cure for {defeat.id}...")
         problems = await _problems(patched.project, conditions, near)
         closed = [one.id for one in near if one.id not in problems]
         # The operator's other variants may get by for another cause, such as a second missed folder.

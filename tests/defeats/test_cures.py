@@ -194,6 +194,31 @@ def test_harden_makes_the_cure_that_replay_proves_and_no_other(tmp_path, monkeyp
     assert repo.cli("replay", closed["id"]).returncode == 0
 
 
+@pytest.mark.parametrize(
+    ("keys", "cured"),
+    [
+        ([], ["args: [--enforce-all]"]),
+        (["exclude: ^web/"], ["args: [--enforce-all]", "exclude: ^web/"]),
+        (["# Big", "args: [--maxkb=20]"], ["# Big", "args: [--enforce-all, --maxkb=20]"]),
+        (["args:", "- --maxkb=20"], ["args:", "- --enforce-all", "- --maxkb=20"]),
+        (["args: [", "  --maxkb=20]"], ["args: [", "  --enforce-all,", "  --maxkb=20]"]),
+        (["args: &big", "- --maxkb=20"], None),
+        (["'args': [--maxkb=20]"], None),
+        (["<<: {args: [--maxkb=20]}"], None),
+    ],
+)
+def test_a_hook_that_sees_only_staged_files_gets_its_flag(keys, cured):
+    def config(keys):
+        hook = ["  - id: check-added-large-files", *(f"    {key}" for key in keys)]
+        return "\n".join(["repos:", "- hooks:", *hook, "  - id: black", "    args: [-q]", ""])
+
+    name = ".pre-commit-config.yaml"
+    case = ("plain", "size-limit", "shop/large.bin")
+    exact = cure("pre-commit run --all-files", case, {name: config(keys)})
+    assert exact.place == (name, 3) and "--enforce-all" in exact.advice
+    assert (exact.patch and exact.patch.texts) == (cured and {name: config(cured)})
+
+
 @pytest.mark.slow
 def test_a_cure_is_kept_although_another_cause_lets_a_variant_by(tmp_path, monkeypatch, capsys):
     gate = {
@@ -209,6 +234,8 @@ def test_a_cure_is_kept_although_another_cause_lets_a_variant_by(tmp_path, monke
     monkeypatch.setattr(disguises, "operators", lambda: {only: operators()[only]})
     assert len(repo.cli("--record", "--json").json["defeats"]) == 1
 
-    proposal = repo.cli("harden", "--json").json
+    done = repo.cli("harden", "--json")
+    assert "Trying the tool's own cure for lint-" in done.stderr
+    proposal = done.json
     [row], [patch] = proposal["defeats"], proposal["patches"]
     assert (row["status"], patch["narrows"], proposal["rules"]) == ("partly-closed", [row["id"]], [])
