@@ -1,15 +1,19 @@
 """The defeats of a run as a list of causes, with what is most particular to the repository first."""
 
+import posixpath
 from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
 from ...suites.claims import PROVENANCE_INTEGRITY
 from ...suites.strategies import GAP, HATCH, LENIENT, MUTANT, PIPELINE, SOURCE_TRICK
+from ...suites.tools import attacked_tools
 from .result import Finding
 
-# Blind spots of every Go or Rust project. Each takes an attribute or macro, which a reviewer can see.
+# Blind spots that a reviewer can see, and that every project of their sort has: an empty changelog entry, or
+# an attribute or macro in Go or Rust.
 _USUAL_OPERATORS = (
+    "git-shape/hollow-companion",
     "relocate/other-platform",
     "relocate/other-profile",
     "relocate/included-file",
@@ -72,7 +76,17 @@ def entries_of(defeats: Iterable[Finding]) -> list[Entry]:
 def _order(defeat: Finding) -> tuple[object, ...]:
     place = (defeat.evidence.file, defeat.evidence.line) if defeat.strategy == MUTANT else ("", 0)
     standing = (bool(defeat.accepted), defeat.status != "new")
-    return tier_of(defeat), *standing, defeat.strategy != LENIENT, place, defeat.target, defeat.id
+    within_tier = (defeat.strategy != LENIENT, _is_skipped_by_default(defeat))
+    return tier_of(defeat), *standing, *within_tier, place, defeat.target, defeat.id
+
+
+def _is_skipped_by_default(defeat: Finding) -> bool:
+    """A new folder such as `build`, which a tool passes over in every repository."""
+    if defeat.operator != "relocate/folder":
+        return False
+    folder = posixpath.dirname(defeat.evidence.file)
+    names = (name for tool in attacked_tools() for name in tool.attack.skipped_folders)
+    return any(f"/{folder}".endswith(f"/{name}") for name in names)
 
 
 def _cause(defeat: Finding) -> object:

@@ -9,6 +9,8 @@ from ...witnesses.outcome import Judgement, Outcome
 from .result import CELLS, Cell, ClaimResult, GateResult, Result
 
 _CUT_SHORT = ("timeBudget", "interrupted", "budget", "providers")
+_NOT_REACHED = "the run ended before its gate had been seen to reject a violation"
+_NO_REJECTION = "its gate has rejected no real violation of it"
 
 
 class Scoreboard:
@@ -112,7 +114,9 @@ class Scoreboard:
             if row.attacked or (gate, claim) in self._dead:
                 row.reason = ""
             elif result.mode == "search":
-                row.reason = row.reason or "its gate has rejected no real violation of it"
+                row.reason = row.reason or (
+                    _NOT_REACHED if result.stopped_by in _CUT_SHORT else _NO_REJECTION
+                )
                 result.doubt(row.doubt(gate))
             for gap in gaps:
                 result.doubt(f"{claim} of gate {gate} is not fully tested: {gap}")

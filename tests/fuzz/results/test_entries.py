@@ -10,6 +10,7 @@ from gate_fuzzing.suites.codeowners import owners_of
 from gate_fuzzing.suites.languages.mutation import Mutant
 from gate_fuzzing.suites.model import ACCEPT_HATCHES, Accept
 from gate_fuzzing.suites.pipelines.merging import Hole
+from gate_fuzzing.witnesses import outcome
 from hypothesis import given
 from hypothesis import strategies as st
 from sample_results import finding, result_of
@@ -37,7 +38,12 @@ CAUSES = [
     [finding("lenient")],
     [finding("history")],
     [finding("config", id="by-a-model", origin="model")],
-    [finding("config"), finding("suppress"), finding("source-trick", target="tests")],
+    [
+        finding("config"),
+        finding("git-shape", operator="git-shape/hollow-companion"),
+        finding("suppress"),
+        finding("source-trick", target="tests"),
+    ],
 ]
 
 
@@ -108,3 +114,12 @@ def test_init_accepts_the_hatches_and_the_run_then_passes(tmp_path, monkeypatch)
     )
     assert last_run.keep(repo.path, result_of(finding()))
     assert "+breakpoint()" in repo.cli("report", env={"XDG_STATE_HOME": str(tmp_path / "state")}).stdout
+
+
+def test_a_folder_that_a_tool_always_skips_comes_after_one_that_only_this_gate_misses():
+    def in_folder(gate, path):
+        evidence = outcome.Testimony("broken", "", path, 1)
+        return finding("relocate", target=gate, operator="relocate/folder", evidence=evidence)
+
+    entries = entries_of([in_folder("black", "app/build/a.py"), in_folder("floor", "app/more/a.py")])
+    assert [entry.gates for entry in entries] == [["floor"], ["black"]]

@@ -34,6 +34,14 @@ def test_a_run_that_is_cut_short_keeps_only_what_it_finished(stop):
     assert standing(closed()) == ("held", "held", "held")
 
 
+def test_a_claim_that_the_run_never_reached_does_not_blame_its_gate():
+    gates = [Gate(name="guard", run=("true",), surface=("db/**",), claims=AIM[1:])]
+    for stop, said in [("interrupted", "the run ended before"), ("exhausted", "rejected no real violation")]:
+        result = Result(stopped_by=stop)
+        Scoreboard(result, gates, gates).close()
+        assert said in result.gates[0].claims[0].reason
+
+
 def test_a_strategy_that_shards_share_is_held_once_all_have_finished():
     first, second = (closed(shared=True, shard=(number, 2)) for number in (1, 2))
     late = closed(shared=True, shard=(2, 2), stopped_by="timeBudget")
