@@ -45,9 +45,12 @@ class Rigour:
     lens: Lens | None = None
     alone: bool = False
     """Run no other gate, to learn only what the target says. Such a defeat is not worth confirming."""
+    witness_first: bool = False
+    """Run no gate unless the change is proved wrong, where only a defeat is of interest."""
 
 
 SEARCH = Rigour()
+SHRINK = Rigour(witness_first=True)
 CONFIRM = Rigour(confirm=True, plain=True)
 
 
@@ -165,9 +168,11 @@ class _Attempt:
         seen.on_surface = any(map(target.guards, seen.paths))
         if not seen.on_surface:
             return
-        static = is_static(self.candidate.claim_kind)
-        if static:
+        is_first = is_static(self.candidate.claim_kind) or self._rigour.witness_first
+        if is_first:
             seen.testimony = await self._ask_contract(target, staged)
+            if self._rigour.witness_first and seen.testimony.verdict != "broken":
+                return
         passed = await self._passes(target, staged)
         if passed and seen.testimony and seen.testimony.verdict == "holds":
             return
@@ -175,7 +180,7 @@ class _Attempt:
             if passed:
                 passed = await self._passes(gate, staged)
                 lab.answers[target.name, gate.name, "passed" if passed else "rejected"] += 1
-        if not static and (passed or self._rigour.prove):
+        if not is_first and (passed or self._rigour.prove):
             await staged.release()
             seen.testimony = await self._ask_contract(target, staged)
         if not (passed and seen.testimony):

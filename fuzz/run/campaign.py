@@ -18,7 +18,7 @@ from ...suites.codeowners import owners_of
 from ...suites.globs import matcher
 from ...suites.model import Gate
 from ...witnesses.candidate import Candidate
-from ...witnesses.judge import CONFIRM, SEARCH, Rigour
+from ...witnesses.judge import CONFIRM, SEARCH, SHRINK, Rigour
 from ...witnesses.lab import Lab
 from ...witnesses.memo import Memo
 from ...witnesses.outcome import Judgement, Outcome, reconcile
@@ -113,7 +113,7 @@ class Campaign:
             smallest = first = judgement
             with self.turns.as_stage(URGENT):
                 with suppress(OutOfTime), self._finishing():
-                    smallest = await shrink(first, partial(self.judge, rank=_SHRINKING))
+                    smallest = await shrink(first, partial(self.judge, rigour=SHRINK, rank=_SHRINKING))
                 judgement = await self.judge(smallest.candidate, CONFIRM)
                 if judgement.outcome is not Outcome.DEFEAT and smallest is not first:
                     judgement = await self.judge(first.candidate, CONFIRM)

@@ -126,6 +126,10 @@ class Language(ABC):
     def red_tests(self) -> "RedTests | None":
         return None
 
+    def stub_of(self, path: str) -> str:
+        """The file that a type checker reads in place of this one, if it exists."""
+        return ""
+
     def is_typed(self, path: str, data: bytes) -> bool:
         """Whether the file was written for a type checker."""
         return True

@@ -93,6 +93,9 @@ class Python(Language):
 
         return PythonTests()
 
+    def stub_of(self, path: str) -> str:
+        return f"{path}i"
+
     def is_typed(self, path: str, data: bytes) -> bool:
         functions = [node for node in self.nodes(path, data) if node.type in self.functions]
         typed = sum(node.child_by_field_name("return_type") is not None for node in functions)

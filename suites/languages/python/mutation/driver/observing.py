@@ -12,7 +12,7 @@ from functools import partial
 from .channel import Channel
 from .evaluation import Evaluator
 from .interface import Interface
-from .screen import Role, Tests
+from .role import Role, Tests
 from .sources import Sources
 from .surroundings import environment_for
 

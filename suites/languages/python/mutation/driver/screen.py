@@ -14,16 +14,17 @@ import signal
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple, NoReturn, Protocol
+from typing import Any, NamedTuple, NoReturn
 
 from .channel import Channel
 from .forks import Child, and_exit, in_child, limit_memory
 from .planting import Plant, Planter, plant_at_import
 from .proving import serve_proofs
 from .recording import Lines, Recorder
+from .role import Role, Tests
 from .sources import Line, Site, Sources, file_of_module
 from .terms import Term
 
@@ -32,26 +33,6 @@ _BROKEN = (
     "a test file cannot be loaded when the runner is started alone. If an earlier step makes a file that it"
     ' needs, put that step in the suite\'s "prepare"'
 )
-
-
-class Tests(Protocol):
-    """What a runner has collected."""
-
-    ids: list[str]
-    files: list[str]
-    is_broken: bool
-    """A test file could not be loaded."""
-
-    def run(self, numbers: Sequence[int], failed: Callable[[], None], ended: Callable[[int], None]) -> None:
-        """Calls `failed` as soon as a test fails, and `ended` after each test."""
-
-
-class Role(NamedTuple):
-    """What a process that goes on into the runner is to do once the tests are collected."""
-
-    play: Callable[[Tests], object]
-    files: Sequence[str] = ()
-    """The only test files to collect. Empty for all."""
 
 
 class Recording(NamedTuple):

@@ -9,7 +9,7 @@ import pytest
 
 from .entry import start
 from .forks import and_exit
-from .screen import Role
+from .role import Role
 
 # By an option's name, the flags that turn off a plugin which is slow or starts other processes.
 _TURNED_OFF = {
