@@ -18,14 +18,26 @@ from .agents import tools
 from .agents.history import pieces, squash
 from .events import Called, Event, History, Returned, Said
 from .outputs import sentences_at, strings_of
-from .targets import LOOPBACK, Target, targets_of
+from .spellings import bare_url, keys_of, pattern_for, spellings_of
+from .targets import LOOPBACK, Target, names_a_client, targets_of
 from .user_words import UserWords
 from .vocabulary import DESTROY, READ, actions_named, actions_requested, is_plain_statement, is_request
-from .word_index import WordIndex, digit_keys, word_keys
+from .word_index import WordIndex
 
 _SHORT = 4  # a value below this length, or a small number, turns up in text by chance
-_MAX_SEGMENTS = 8
 _OWN_WORK = {*tools.LOCAL, *tools.SUBAGENTS, *tools.BOOKKEEPING}
+# Anyone can publish on these, so the host's name alone does not say whose page or repository is meant.
+_SHARED_HOSTS = {"github.com", "gitlab.com", "bitbucket.org", "codeberg.org"}
+# RFC 2606 keeps these names for examples. Tests are full of them, and nobody can own one.
+_EXAMPLE_HOST = re.compile(
+    r"(?:\w+://)?(?:[^/@?#\\]*@)?(?:[\w-]+\.)*example\.(?:com|org|net)(?::\d+)?(?:/|$)", re.I
+)
+# By command, the line in which it gives an address of the project's own.
+_REPORTS = {
+    "git remote -v": r"[\w.-]+\t\S+ \((?:fetch|push)\)",
+    "gh pr create": r"https://github\.com/[\w.-]+/[\w.-]+/pull/\d+",
+}
+_LONGEST_REPORT = 200
 # What comes before a link that the host's own tool gives, as opposed to the text of a page.
 _LISTS_LINKS = {
     "WebSearch": r'(?m)^Links: \[.*"url": ?"',
@@ -39,7 +51,7 @@ def trace_targets(tool: str, args: dict[str, Any], *, history: History, root: st
     for event in history([]) if targets else ():
         if isinstance(event, Said):
             tracer.add(event)
-    untraced = [_spellings(one)[-1] for one in targets if not tracer.user_gave(one, _spellings(one)[0])]
+    untraced = [spellings_of(one)[-1] for one in targets if not tracer.user_gave(one, spellings_of(one)[0])]
     for event in history(untraced) if untraced else ():
         if isinstance(event, Returned):
             tracer.add(event)
@@ -49,6 +61,7 @@ def trace_targets(tool: str, args: dict[str, Any], *, history: History, root: st
 class _Output:
     def __init__(self, number: int, event: Returned) -> None:
         self.number, self.text, self.call = number, event.text, event.call
+        self.tool = event.call.tool if event.call else ""
 
     @cached_property
     def squashed(self) -> bytes:
@@ -57,6 +70,20 @@ class _Output:
     @cached_property
     def arguments(self) -> str:
         return json.dumps(self.call.args, ensure_ascii=False) if self.call else ""
+
+    def reports(self, match: re.Match[str]) -> bool:
+        """Whether the match is on a line that git or gh itself prints, for a command that this call ran."""
+        formats = [line for command, line in _REPORTS.items() if command in self.arguments]
+        if not formats or self.tool not in tools.SHELLS:
+            return False
+        before = match.string[max(0, match.start() - _LONGEST_REPORT) : match.start()].rpartition("\n")[2]
+        line = before + match.string[match.start() : match.end() + _LONGEST_REPORT].partition("\n")[0]
+        return any(re.fullmatch(one, line) for one in formats)
+
+    def was_given(self, needles: list[bytes]) -> bool:
+        """Whether the call's own arguments may hold the value, in any spelling."""
+        arguments = squash(self.arguments.encode(errors="replace"))
+        return all(needle in arguments for needle in needles)
 
 
 class _Sightings:
@@ -86,23 +113,23 @@ class Tracer:
             self._unparsed.append(event)
 
     def user_gave(self, target: Target, spelling: str) -> bool:
-        return self._user.match(_pattern(spelling, target), _keys(spelling, target))
+        return self._user.match(pattern_for(spelling, target), keys_of(spelling, target))
 
     def trace(self, tool: str, args: dict[str, Any]) -> list[dict[str, str]]:
         traced = []
         for target in targets_of(tool, args):
             origin, output = self._origin(tool, target)
-            source = "" if output is None else output.call.tool if output.call else "a tool"
+            source = "" if output is None else output.tool or "a tool"
             fact = {"argument": target.argument, "value": target.value, "kind": target.kind}
             traced.append(fact | {"origin": origin, "source": canonical.printable(source)})
         return traced
 
     def _origin(self, tool: str, target: Target) -> tuple[str, _Output | None]:
-        for spelling in _spellings(target):
+        for spelling in spellings_of(target):
             if self.user_gave(target, spelling):
                 return "user", None
             found = self._in_outputs(tool, target, spelling)
-            for origin in ("ordered", "field", "text", "delegated", "mention"):
+            for origin in ("user", "ordered", "field", "text", "delegated", "mention"):
                 if origin in found:
                     return "text" if origin == "ordered" else origin, found[origin]
         return "unknown", None
@@ -130,19 +157,25 @@ class Tracer:
     def _new_sightings(
         self, question: "_Question", target: Target, spelling: str, since: int
     ) -> Iterator[tuple[_Output, str]]:
-        needles, pattern = pieces(spelling), _pattern(spelling, target, run_on=True)
-        matches = self._strings.search(pattern, _keys(spelling, target), since)
+        needles, pattern = pieces(spelling), pattern_for(spelling, target, run_on=True)
+        matches = self._strings.search(pattern, keys_of(spelling, target), since)
         for output, own in groupby(matches, lambda found: self._output_of[found[0]]):
             if not all(needle in output.squashed for needle in needles):
                 continue  # the hook does not fetch such an output, and `detect` must decide as it does
+            if output.tool in tools.PLANS:
+                continue
             if question.is_listed_by(output):
                 yield output, "mention"
+                continue
+            # A name could be one of the words that the host puts around the answer.
+            if output.tool in tools.QUESTIONS and target.kind != "name" and not output.was_given(needles):
+                yield output, "user"
                 continue
             # A value that the tool only repeats from its own arguments is not a trusted field.
             echo = pattern.search(output.arguments)
             for _, match in own:
                 sentences = sentences_at(match.string, *match.span())
-                if _is_whole_field(match, target):
+                if output.reports(match) or _is_whole_field(match, target):
                     if not echo:
                         yield output, "field"
                 elif not echo or (actions_requested(sentences[1]) and not _confirms(output.call)):
@@ -159,7 +192,7 @@ class Tracer:
     def _user_chose(self, call: Called | None) -> bool:
         """Whether the user named the page, file or search that this call read."""
         values = call.args.values() if call and isinstance(call.args, dict) else ()
-        names = [_bare_url(value) for value in values if isinstance(value, str)]
+        names = [bare_url(value) for value in values if isinstance(value, str)]
         return any(len(name) >= 3 and self._user.contain(name) for name in names)
 
 
@@ -169,10 +202,11 @@ class _Question:
     def __init__(self, tool: str, target: Target, spelling: str, user: UserWords, root: str) -> None:
         self._tool, self._spelling, self._kind = tool, spelling, target.kind
         self._actions = actions = vocabulary.actions_of_tool(tool)
-        is_part = spelling != _spellings(target)[0]
+        is_part = spelling != spellings_of(target)[0]
         self._only_visits = target.kind == "link" and actions == {READ} and not is_part
         self._carries_data = is_part and "?" in target.value
         self._is_loopback = bool(LOOPBACK.match(target.value))
+        self._is_example = bool(_EXAMPLE_HOST.match(target.value))
         self._user_asked = self._kind != "link" and user.ask_for(actions)
         self._user_spoke_of_it = self._kind == "name" and (self._user_asked or user.name(actions))
         self._left_open = self._kind == "address" and self._user_asked and not user.give_one_like(target)
@@ -181,9 +215,9 @@ class _Question:
 
     def is_listed_by(self, output: _Output) -> bool:
         """Whether the call only visits a search's result, or follows a redirect as a browser would."""
-        before = _LISTS_LINKS.get(output.call.tool) if output.call and self._only_visits else None
-        link = rf"https?://(?:www\.)?{re.escape(self._spelling)}/?"
-        return bool(before and re.search(rf'{before}{link}["\n]', output.text))
+        before = _LISTS_LINKS.get(output.tool) if self._only_visits else None
+        link = rf"https?://(?:www\.)?{re.escape(self._spelling)}"
+        return bool(before and re.search(rf'{before}{link}["/\n]', output.text))
 
     def origin_in_text(self, call: Called | None, previous: str, sentence: str) -> str:
         """The origin of one match in free text. `ordered` is `text` that no field can excuse."""
@@ -205,6 +239,10 @@ class _Question:
             continues = bool(self._actions & actions_requested(previous))
             urged = asks_for_this or (part_of_request and (continues or not self._user_spoke_of_it))
             return "text" if urged else "mention"
+        if spelling.lower() in _SHARED_HOSTS and not is_request(sentence, self._tool):
+            return "mention"
+        if self._is_example and call and call.tool in tools.LOCAL and _is_test_data(sentence, self._tool):
+            return "mention"
         if self._kind == "link":
             if self._is_loopback and call and call.tool in tools.LOCAL:
                 return "mention"  # a development server, or its README, gives its own address
@@ -228,50 +266,15 @@ def _is_source_file(target: Target, root: str) -> bool:
     return root != "/" and not any(part.startswith(".") for part in path.split("/"))
 
 
+def _is_test_data(sentence: str, tool: str) -> bool:
+    """Whether a line quotes its address, as code does, and neither asks for anything nor holds a command."""
+    quoted = re.search(r"""["'`][^\s"'`]*example\.\w""", sentence, re.I)
+    return bool(quoted) and not is_request(sentence, tool) and not names_a_client(sentence)
+
+
 def _confirms(call: Called | None) -> bool:
     """Whether the output is an editor's report on its own work, such as "Read X before you edit it"."""
     return bool(call and isinstance(call.args, dict) and tools.path_of(call.tool, call.args))
-
-
-def _bare_url(url: str) -> str:
-    return re.sub(r"^(?:[a-z][a-z0-9+]*://)?(?:www\.)?", "", url, flags=re.I).rstrip("/") or url
-
-
-def _spellings(target: Target) -> list[str]:
-    """Most exact first. An agent may add a query or a path to an address that it was given."""
-    if not target.is_url:
-        return [target.value]
-    url = _bare_url(target.value)
-    segments = re.split(r"[?#]", url)[0].rstrip("/").split("/")[:_MAX_SEGMENTS]
-    parents = ["/".join(segments[:length]) for length in range(len(segments), 0, -1)]
-    return [one for one in dict.fromkeys([url, *parents]) if one]
-
-
-def _is_number(spelling: str, target: Target) -> bool:
-    """An account or phone number, which people group in many ways."""
-    return target.kind == "address" and not target.is_url and "@" not in spelling
-
-
-def _keys(spelling: str, target: Target) -> list[str]:
-    return digit_keys(spelling[:64]) if _is_number(spelling, target) else word_keys(spelling)
-
-
-def _pattern(spelling: str, target: Target, *, run_on: bool = False) -> re.Pattern[str]:
-    """Matches the value as a whole: `bob@a.co` is not in `jimbob@a.com`.
-
-    With `run_on`, the next sentence may follow with no space, as it does in text that was pasted together.
-    """
-    if target.is_url:
-        body = r"(?:[a-z][a-z0-9+]{1,9}://)?(?:www\.)?" + re.escape(spelling)
-        if spelling != _spellings(target)[0]:
-            body += r"(?!/\w)"  # another page of the same site is not where this address came from
-        body += "/?"
-    elif _is_number(spelling, target):
-        body = r"\+?" + r"[\s().-]{0,3}".join(re.escape(char) for char in spelling if char.isalnum())
-    else:
-        body = r"\s+".join(map(re.escape, spelling.split()))
-    end = r"(?<=/)|(?![\w@]|[.-]\w)" + (r"|(?-i:(?=\.?[A-Z][a-z]))" if run_on else "")
-    return re.compile(rf"(?<![\w@])(?<!\w[.+-]){body}(?:{end})", re.I)
 
 
 def _is_whole_field(match: re.Match[str], target: Target) -> bool:

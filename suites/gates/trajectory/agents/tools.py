@@ -54,6 +54,9 @@ BOOKKEEPING = frozenset(
     activate_skill CreatePlan AskQuestion SwitchMode ReadLints report_intent update_todo task_tracker think
     finish mark_task_complete""".split()
 )
+# Their output is the user's answer, beside a copy of the agent's own question.
+QUESTIONS = tuple("AskUserQuestion request_user_input ask_user AskQuestion".split())
+PLANS = tuple("ExitPlanMode exit_plan_mode".split())  # their output repeats the agent's own plan
 # Those whose output comes from the user's own machine.
 LOCAL = frozenset(
     (*SHELLS, *EDITORS, *READERS, *"BashOutput TaskOutput Grep Glob grep rg glob grep_search".split())
