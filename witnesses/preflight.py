@@ -25,8 +25,12 @@ _MOST_COMPANIONS = 10
 _NOT_AN_ENTRY = re.compile(r"(?:^|/)(?:[._]|readme|config|template)[^/]*$|\.(?:jinja2?|j2)$", re.I)
 # Tools that collect news fragments want a number and a type in the name.
 _FRAGMENT_STEMS = ("1.feature", "1.bugfix", "1.misc", "1.change", "1.added")
-# What bash and dash say of a program that they cannot find.
-_NOT_FOUND = re.compile(r"^\S+: (?:line )?\d+: ([\w.+-]+): (?:command )?not found$", re.M)
+# What bash and dash say of a program that they cannot find, and then what programs that start one say.
+_NOT_FOUND = re.compile(
+    r"^\S+: (?:(?:line )?\d+: )?([^\s:]+): (?:command )?not found$"
+    r"|^(?:make:|env:|xargs:|bwrap: execvp) ['\u2018]?([^\s:]+?)['\u2019]?: No such file.*",
+    re.M,
+)
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class Failure:
     fault: str = "does not pass on the baseline"
 
     def __str__(self) -> str:
-        output = "".join(f"\n  | {line}" for line in without_colours(self.output).splitlines()[-40:])
+        output = "".join(f"\n  | {line}" for line in self.output.splitlines()[-40:])
         return f"gate {self.gate!r} {self.fault} ({self.summary}).{output}\n{self.cure}"
 
 
@@ -159,25 +163,34 @@ async def _try_gate(lab: Lab, gate: Gate, files: Files) -> Failure | None:
             for step, result in await run_chain(lab, tree, gate):
                 if not result.passed:
                     cure = _cure(lab, step, result)
-                    return Failure(step.name, result.summary, result.tail(), cure, result.ending)
+                    return Failure(
+                        step.name, result.summary, without_colours(result.tail()), cure, result.ending
+                    )
                 if failure := _passes_without_a_program(lab, step, result):
                     return failure
                 if step is gate and isinstance(lab.suite.checkout_of(gate), Checkout):
                     lab.git_complaints[gate.name] = git_complaint(result)
                 lab.seconds[step.name] = max(result.seconds, lab.seconds.get(step.name, 0))
     except (Invalid, Unfinished) as error:
-        output = error.output if isinstance(error, Invalid) else ""
+        output = without_colours(error.output) if isinstance(error, Invalid) else ""
         return Failure(gate.name, str(error), output, "Fix that step, or remove it from the suite.")
     return None
 
 
+def programs_not_found(output: str) -> dict[str, str]:
+    """Each program that the output calls missing, with that line."""
+    return {found[1] or found[2]: found[0] for found in _NOT_FOUND.finditer(output)}
+
+
 def _passes_without_a_program(lab: Lab, gate: Gate, result: Result) -> Failure | None:
     """`test -z "$(gofmt -l .)"` passes everything where gofmt is missing, and would seem dead."""
-    for found in _NOT_FOUND.finditer(result.tail(1 << 16)):
-        if re.search(rf"(?<![\w.-]){re.escape(found[1])}(?![\w.-])", lab.source(gate).text):
+    for program, line in programs_not_found(result.tail(1 << 16)).items():
+        # Only a shell gives a line number. Another such message may be the gate's own.
+        is_sure = re.match(r"\S+: (?:line )?\d+: [\w.+-]+:", line)
+        if is_sure and re.search(rf"(?<![\w.-]){re.escape(program)}(?![\w.-])", lab.source(gate).text):
             cure = "Install the program, or put it on PATH. If CI lacks it too, that check never runs there."
             fault = "passes without a program that it calls"
-            return Failure(gate.name, f"{found[1]} is not installed", found[0], cure, Ending.MISSING, fault)
+            return Failure(gate.name, f"{program} is not installed", line, cure, Ending.MISSING, fault)
     return None
 
 

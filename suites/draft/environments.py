@@ -110,7 +110,9 @@ def for_builds(proposals: Sequence[Proposal], files: Files) -> Iterator[str]:
         for words, folder in commands_in(proposal.step, files):
             command = " ".join(program_words(words))
             reinstalls = re.search(r"\bpip install .*(?<!\S)\.(?:\[\S*)?(?!\S)", command)
-            if pattern("builds-package").match(command) or reinstalls:
+            if reinstalls or any(
+                pattern(one).match(command) for one in ("builds-package", "builds-to-check")
+            ):
                 holders = [folder, *reversed(parents(folder)), "."]
                 top = next((one for one in holders if files.setting(one, "pyproject.toml")), ".")
                 wanted = [*build_requirements(top, files), *["editables"] * bool(reinstalls)]

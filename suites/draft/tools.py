@@ -13,7 +13,7 @@ from ..shell.programs import SHELLS, installs, is_a, pattern, program_words
 from ..shell.scripts import without_branches, without_redirects
 from ..shell.sources import Source, source_of
 from ..shell.syntax import lines_of, simple_commands
-from ..tools import Tool, known_tools, tool_for
+from ..tools import Tool, known_tools, launches_another, tool_for
 
 _NOT_SHELL = (*suffixes_of("js"), ".py", ".rb", ".yaml", ".yml", ".ini")
 
@@ -133,8 +133,7 @@ def recognise(command: Sequence[str], folder: str) -> Check | None:
     inner = _unwrapped(program_words(words))
     if not inner or installs(" ".join(inner)) or {"--version", "--help"} & set(inner):
         return None
-    launchers = "|".join(filter(None, (tool.draft.launches for tool in known_tools().values())))
-    is_launched = re.match(f"(?:{launchers}) ", " ".join(inner)) or words[:1] == ["xargs"]
+    is_launched = launches_another(inner) or words[:1] == ["xargs"]
     for start in range(len(inner) if is_launched else 1):
         rest = _unwrapped(inner[start:])
         if tool := tool_for(" ".join(rest)):

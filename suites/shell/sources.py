@@ -6,12 +6,14 @@ import posixpath
 import re
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from ..languages import language_of
 from .justfile import JUSTFILES, Justfile
 from .programs import DISPATCHERS, SHELLS, is_a, program_words
+from .starters import started_by
 from .syntax import simple_commands
 
 __all__ = ["MAKEFILES", "Source", "program_words", "simple_commands", "source_of"]
@@ -59,6 +61,7 @@ class _Follower:
     def __init__(self, source: Source, files: Files) -> None:
         self._source, self._files = source, files
         self._seen: set[tuple[str, str]] = set()
+        self._packages: dict[str, dict[str, str]] = {}
 
     def shell(self, script: str, folder: str) -> None:
         outer: list[str] = []
@@ -82,6 +85,9 @@ class _Follower:
                 self._just(words[1:], folder)
             elif is_a("package-manager", program) and operands:
                 self._package_script(words[1:], folder)
+            elif started := started_by(words, self._package_scripts(folder)):
+                for inner in started:
+                    self.shell(inner, folder)
             elif program in SHELLS and operands and any(re.fullmatch(r"-\w*c\w*", w) for w in words):
                 self.shell(operands[-1], folder)
             elif is_a("interpreter", program) and operands:
@@ -146,20 +152,19 @@ class _Follower:
             folder, own = _join(folder, moved[1]), own.replace(moved[0], "")
         names = [word for word in own.split() if not word.startswith("-")]
         names = names[1:] if names[:1] in (["run"], ["run-script"]) else names
-        path = _join(folder, "package.json")
-        try:
-            scripts = json.loads(self._files.text(path))["scripts"]
-            wanted = "test" if names[0] == "t" else names[0]
-            bodies = {
-                name: str(scripts[name])
-                for name in (f"pre{wanted}", wanted, f"post{wanted}")
-                if name in scripts
-            }
-        except (ValueError, LookupError, TypeError):
-            return
-        for name, body in bodies.items():
-            if self._add(path, name, body):
-                self.shell(body, folder)
+        scripts = self._package_scripts(folder)
+        for wanted in ("test" if name == "t" else name for name in names[:1]):
+            for name in (f"pre{wanted}", wanted, f"post{wanted}"):
+                if name in scripts and self._add(_join(folder, "package.json"), name, scripts[name]):
+                    self.shell(scripts[name], folder)
+
+    def _package_scripts(self, folder: str) -> dict[str, str]:
+        if folder not in self._packages:
+            self._packages[folder] = {}
+            with suppress(ValueError, LookupError, TypeError, AttributeError):
+                scripts = json.loads(self._files.text(_join(folder, "package.json")))["scripts"]
+                self._packages[folder] = {name: str(body) for name, body in scripts.items()}
+        return self._packages[folder]
 
     def _add(self, path: str, part: str, text: str) -> bool:
         scripts = self._source.scripts

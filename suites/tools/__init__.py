@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -25,6 +25,12 @@ def tool_for(command: str) -> Tool | None:
     """The tool that a command line starts with."""
     found = [tool for tool in known_tools().values() if tool.command and re.match(tool.command, command)]
     return next((tool for tool in found if not any(tool.name in other.outranks for other in found)), None)
+
+
+def launches_another(words: Sequence[str]) -> bool:
+    """Whether the command runs a program that is named among its arguments."""
+    launchers = "|".join(filter(None, (tool.draft.launches for tool in known_tools().values())))
+    return re.match(f"(?:{launchers}) ", " ".join(words)) is not None
 
 
 def is_used(tool: Tool, source: str) -> bool:

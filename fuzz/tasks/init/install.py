@@ -18,6 +18,7 @@ from ....sandbox.process import MIB, Backend, Job, Limits, Loan, Result, Site
 from ....sandbox.repository import Repository
 from ....sandbox.scratch import remove_tree, scratch_folder
 from ....sandbox.toolchains import find_exposure
+from ....suites.colours import without_colours
 from ....suites.draft.origins.hook_packages import PackagedHook, packaged_hooks
 from ....suites.errors import UserError
 from ....suites.files import Files
@@ -35,6 +36,11 @@ _LISTS_PACKAGES = re.compile(
 )
 # Only what an installer itself writes is kept. Build output would go stale under a candidate's changes.
 _KEPT = re.compile(r"node_modules|\.pnp\..*|.*\.egg-info|.*version_*\.py|.*\.so")
+# npm ends with these lines, which would push the cause out of the few that are shown.
+_SAID_AFTER_ANY_FAILURE = re.compile(
+    r"^npm (?:error|ERR!)(?: 404)?(?: +(?:A complete log|Note that you can|tarball, folder).*)? *(?:\n|\Z)",
+    re.M,
+)
 _PIP_WITH_DATES = "pip>=26"
 _NO_PACKAGE = "the hooks could not be cloned, and no package is known to hold this one"
 
@@ -210,7 +216,8 @@ class _Installer:
     def _check(self, environment: Environment, command: str, result: Result) -> bool:
         if not result.passed:
             # An index's address may hold a password, and this text is printed.
-            output = re.sub(r"(?<=://)[^/\s@]+@", "", result.tail() or result.summary)
+            output = re.sub(r"(?<=://)[^/\s@]+@", "", without_colours(result.tail()) or result.summary)
+            output = _SAID_AFTER_ANY_FAILURE.sub("", output).strip()
             self.failed.append(Failed(environment.name, command, output))
         return result.passed
 

@@ -14,23 +14,20 @@ from ....suites.draft.proposals import Proposal
 from ....suites.draft.tools import Check
 from ....suites.languages import suffixes_of
 from ....suites.model import LeftOut, Suite
-from ....witnesses.preflight import Failure
+from ....witnesses.preflight import Failure, programs_not_found
 from .install import Failed
 from .redundancy import DUPLICATE
 
 ROUTINE = (DUPLICATE, SETS_UP, ONLY_PRINTS)
-_NOT_INSTALLED = re.compile(
-    r"^\S+: No module named (\S+)$|(\S+): (?:command )?not found$|^(?:make:|env:|bwrap: execvp) (\S+): No"
-    r" such file",
-    re.M,
-)
+_NO_MODULE = re.compile(r"^\S+: No module named '?([^\s']+)'?$", re.M)
 _NO_NETWORK = re.compile(
     r"failure in name resolution|Network is unreachable|EAI_AGAIN|ENOTFOUND|Could not resolve host|dns error"
+    r"|\(from versions: none\)|requests\.exceptions\.ConnectionError'>"
 )
 _JUDGES_NO_CHANGE = re.compile(
     r"publish|release|deploy|label|bench|codspeed|alls-green|upload|comment|codecov|coveralls", re.I
 )
-_OTHER_PLATFORM = re.compile(r"Windows|macOS|another kind of Python")
+OTHER_PLATFORM = re.compile(r"Windows|macOS|another kind of Python")
 _ABOUT_TESTS = tuple(name for name, claim in BUILTIN_CLAIMS.items() if claim.about == "tests")
 
 
@@ -49,8 +46,8 @@ class Omission:
 
 
 def missing_program(proposal: Proposal, failure: Failure) -> str:
-    if found := _NOT_INSTALLED.search(failure.output):
-        return "".join(found.groups("")).strip("'\u2018\u2019")
+    if named := [*programs_not_found(failure.output), *_NO_MODULE.findall(failure.output)]:
+        return str(named[0])
     return proposal.gate.run[0] if failure.ending is Ending.MISSING else ""
 
 
@@ -89,7 +86,7 @@ def for_the_suite(omissions: Sequence[Omission], kept: Sequence[Proposal]) -> It
     places = {place for one in kept for place in one.step.places}
     for omission in omissions:
         proposal, step = omission.proposal, omission.proposal.step
-        is_other_row = _OTHER_PLATFORM.search(proposal.obstacle) and places.intersection(step.places)
+        is_other_row = OTHER_PLATFORM.search(proposal.obstacle) and places.intersection(step.places)
         if omission.reason in ROUTINE or omission.command in seen or is_other_row:
             continue
         if step.in_ci or omission.hook or not has_ci:

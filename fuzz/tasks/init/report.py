@@ -3,7 +3,7 @@
 import shlex
 
 from .gates import Drafted
-from .left_out import ROUTINE, Omission
+from .left_out import OTHER_PLATFORM, ROUTINE, Omission
 
 _SHOWN_OUTPUT = 3
 _EXAMPLE = (
@@ -57,10 +57,12 @@ def left_out(drafted: Drafted) -> list[str]:
         ["", "Left out:"] if drafted.left_out else [],
         {one.proposal.step.script for one in drafted.kept},
     )
+    here = {one.command for one in drafted.left_out if not OTHER_PLATFORM.search(one.reason)}
     groups: dict[tuple[str, str], dict[str, Omission]] = {}
     for one in drafted.left_out:
         # Another row of a matrix, such as the one for Windows, is not worth a line if its command is a gate.
-        if one.reason not in ROUTINE and one.command not in kept:
+        is_other_row = OTHER_PLATFORM.search(one.reason) and one.command in here
+        if one.reason not in ROUTINE and one.command not in kept and not is_other_row:
             groups.setdefault((one.reason, one.output), {}).setdefault(one.command, one)
     for (reason, output), group in groups.items():
         lines += [f"  {_short(command)}  ({_origin(one)})" for command, one in group.items()]

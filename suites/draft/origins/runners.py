@@ -1,4 +1,4 @@
-"""A step that calls tox or nox, as the commands that those run."""
+"""A step that calls tox, nox or Hatch, as the commands that those run."""
 
 import re
 import shlex
@@ -11,12 +11,13 @@ from ...shell.scripts import without_launchers
 from ...shell.syntax import tokens, words_of
 from ..installs import for_our_environment, with_variables
 from ..tools import commands_in
+from .hatch import hatch_sessions
 from .nox import nox_sessions
 from .session import Session
 from .tox import tox_sessions
 
-_READERS = {"tox": tox_sessions, "nox": nox_sessions}
-_CALL = re.compile(r"((?:\w+=\S* +)*)(?:python[\d.]* -\w*m )?(tox|nox)(?!\S)(.*)")
+_READERS = {"tox": tox_sessions, "nox": nox_sessions, "hatch": hatch_sessions}
+_CALL = re.compile(r"((?:\w+=\S* +)*)(?:python[\d.]* -\w*m )?(tox|nox|hatch)(?!\S)(.*)")
 # A version of Python that only CI knows, as a template or a variable.
 _SOME_PYTHON = re.compile(r"\$\{\{[^}]*py[^}]*\}\}|\$\{\w*py\w*\}|\$\w*py\w*", re.I)
 

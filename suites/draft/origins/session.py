@@ -1,4 +1,4 @@
-"""What tox's environments and nox's sessions have in common."""
+"""What nox's sessions, and the environments of tox and Hatch, have in common."""
 
 import re
 import sys

@@ -11,6 +11,8 @@ from ...pipelines.model import SH, Step
 from ...shell.justfile import JUSTFILES, Justfile
 from ...shell.programs import is_a
 from ...shell.sources import MAKEFILES
+from ...shell.starters import started_by
+from ...shell.syntax import words_of
 from ...tools import Tool, known_tools
 from ..layout import project_folders, source_roots
 from ..steps import parts_of
@@ -88,7 +90,7 @@ def expand_task(step: Step, files: Files) -> list[Step] | None:
     """The tasks behind a package script, make target or recipe that does nothing but run them in turn."""
     if call := _RUN_SCRIPT.fullmatch(step.script):
         scripts, name = _scripts(files, step.folder), call[2]
-        body = re.sub(r"^(?:run-[sp]|npm-run-all) ([\w:. -]+)$", _as_chain, scripts.get(name, ""))
+        body = _as_chain(scripts.get(name, ""), scripts)
         parts = [part.script for part in parts_of(replace(step, script=body, shell=SH))]
         calls = [_RUN_SCRIPT.fullmatch(part) for part in parts]
         if parts and all(call and call[2] in scripts for call in calls):
@@ -109,8 +111,12 @@ def expand_task(step: Step, files: Files) -> list[Step] | None:
     return None
 
 
-def _as_chain(found: re.Match[str]) -> str:
-    return " && ".join(f"npm run {name}" for name in found[1].split() if not name.startswith("-"))
+def _as_chain(body: str, scripts: dict[str, str]) -> str:
+    """`run-s a b` as `npm run a && npm run b`. Any other script stays as it is."""
+    words = words_of(body) if re.fullmatch(r"""[\w:.*'" -]+""", body) else []
+    if words and is_a("runs-package-scripts", words[0]) and not {"--", "-r", "--race"} & set(words):
+        return " && ".join(started_by(words, scripts))
+    return body
 
 
 def _run(program: str, name: str) -> str:

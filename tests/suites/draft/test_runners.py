@@ -1,5 +1,6 @@
-"""What tox, nox and just run, and when a step stays whole."""
+"""What tox, nox, Hatch, just and package scripts run, and when a step stays whole."""
 
+import json
 import subprocess
 
 import pytest
@@ -157,6 +158,109 @@ def test_odd_settings_never_raise(lines, text):
     noxfile = "a = ['x']\n@nox.session\ndef f(session):\n  for b in a:\n    " + "\n    ".join(lines)
     tox = f"[tox]\nenvlist = {text}\n[testenv]\nsetenv = A={{env:B}}\n  B={{env:A}}\ncommands = pytest {text}"
     assert all(one.name for one in proposals({"noxfile.py": noxfile, "tox.ini": tox}, running("nox\ntox")))
+
+
+HATCH = """
+[tool.hatch.envs.default]
+dependencies = ["pytest"]
+env-vars = { WHERE = "tests/unit" }
+scripts.test = "pytest {args:{env:WHERE}}"
+scripts.all = ["- rm -r out", "test -x", "mypy src"]
+[tool.hatch.envs.slow]
+extra-dependencies = ["mock>1"]
+features = ["fast"]
+scripts.part = "pytest tests/{matrix:part}"
+matrix = [{ python = ["3.11", "3.12"], part = ["a", "b"] }]
+[tool.hatch.envs.lint]
+detached = true
+dependencies = ["ruff"]
+scripts.check = ["ruff check {args:.}", "ruff format --check {root}/src"]
+scripts.loop = "loop"
+scripts.home = "ruff check {home}"
+"""
+
+
+@pytest.mark.parametrize(
+    ("call", "commands"),
+    [
+        ("hatch run test", ["pytest tests/unit"]),
+        ("hatch -v run test -k 'a or b'", ["pytest -k 'a or b'"]),
+        ("hatch run all", ["pytest tests/unit -x", "mypy src"]),
+        ("hatch run flake8 src", ["flake8 src"]),
+        ("hatch run slow:part", ["pytest tests/a"]),
+        ("hatch run +py=3.12 +part=b slow:part", ["pytest tests/b"]),
+        ("hatch run slow.py3.12-a:test", ["pytest tests/unit"]),
+        ("uvx hatch -e lint run check src", ["ruff check src", "ruff format --check {{clone}}/src"]),
+        ("HATCH_ENV=lint hatch run check", ["ruff check .", "ruff format --check {{clone}}/src"]),
+        ("hatch test", ["pytest -p no:randomly tests"]),
+        ("hatch test --python 3.12 -rp -- -x", ["pytest -n logical -x"]),
+        (
+            "hatch test --cover",
+            ["coverage run -p -m pytest -p no:randomly tests\ncoverage combine\ncoverage report"],
+        ),
+        ("hatch env create", []),
+    ],
+)
+def test_what_a_call_of_hatch_runs(call, commands):
+    assert scripts({"pyproject.toml": HATCH}, running(call)) == commands
+
+
+def test_hatch_environments_inherit_unless_detached():
+    tree = {"hatch.toml": HATCH.replace("tool.hatch.", ""), "pyproject.toml": ""}
+    slow, lint = in_ci(tree, running("hatch run slow:test\nhatch run lint:ruff check"))
+    assert slow.step.installs == ("pip install pytest 'mock>1'", "pip install -e '.[fast]'")
+    assert (dict(slow.step.env), lint.step.env) == ({"WHERE": "tests/unit"}, ())
+    assert lint.step.installs == ("pip install ruff",)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        ("hatch run lint:loop", "calls itself"),
+        ("hatch run lint:home", "`{home}`"),
+        ("hatch run absent:test", "no environment has that name"),
+        ("hatch run +py=pypy3.10 slow:test", "another kind of Python"),
+        ("hatch fmt --check", "cannot be read"),
+    ],
+)
+def test_a_call_of_hatch_that_cannot_be_a_gate_says_why(call, cause):
+    (found,) = in_ci({"pyproject.toml": HATCH}, running(call))
+    assert cause in found.obstacle
+
+
+@settings(max_examples=40, derandomize=True)
+@given(st.sampled_from(["1", "[1, {}]", "'a'", "{a = 1}", "true"]), st.text("{}:- argsenv", max_size=14))
+def test_odd_hatch_settings_never_raise(value, text):
+    keys = "template matrix features env-vars dependencies default-args overrides".split()
+    table = "\n".join([*(f"{key} = {value}" for key in keys), f"scripts.a = 'pytest {text}'"])
+    tree = {"hatch.toml": f"[envs.default]\n{table}\n[envs.hatch-test]\n{table}"}
+    assert all(one.name for one in proposals(tree, running(f"hatch run a\nhatch test {text}\nhatch -e")))
+
+
+PACKAGE = {
+    "lint:js": "eslint .",
+    "lint:js:fix": "eslint --fix .",
+    "lint:types": "tsc --noEmit",
+    "unit": "mocha",
+}
+
+
+@pytest.mark.parametrize(
+    ("script", "tools"),
+    [
+        ("nyc --reporter=lcov --reporter text npm run unit", [["mocha"]]),
+        ("cross-env A=1 c8 yarn unit", [["mocha"]]),
+        ("node --run unit", [["mocha"]]),
+        ("run-p -l 'lint:*' unit", [["eslint"], ["tsc"], ["mocha"]]),
+        ("npm-run-all --max-parallel 2 -p lint:js && mocha", [["mocha", "eslint"]]),
+        ('concurrently -n unit,b "npm:lint:*(!fix)" "npm run unit"', [["eslint", "tsc", "mocha"]]),
+        ("echo npm run unit && tsc", [["tsc"]]),
+    ],
+)
+def test_package_scripts_behind_a_program_that_starts_them(script, tools):
+    tree = {"package.json": json.dumps({"scripts": PACKAGE | {"all": script}})}
+    found = in_ci(tree, running("npm run all"))
+    assert [[check.tool.name for check in one.checks] for one in found if not one.obstacle] == tools
 
 
 def test_just():

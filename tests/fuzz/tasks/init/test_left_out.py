@@ -1,13 +1,17 @@
 """What `init` leaves out is kept, and every report names it."""
 
 import pytest
-from drafting import PYTHON, Commit, proposals, running, workflow
+from drafting import PYTHON, Commit, in_ci, proposals, running, workflow
 from gate_fuzzing.fuzz.reports.files import FORMATS, render
 from gate_fuzzing.fuzz.reports.text import print_result
-from gate_fuzzing.fuzz.tasks.init.left_out import Omission, for_the_suite
+from gate_fuzzing.fuzz.tasks.init.gates import Drafted
+from gate_fuzzing.fuzz.tasks.init.left_out import Omission, after_failure, for_the_suite
 from gate_fuzzing.fuzz.tasks.init.redundancy import DUPLICATE, why_redundant
+from gate_fuzzing.fuzz.tasks.init.report import left_out
+from gate_fuzzing.sandbox.process import Ending
 from gate_fuzzing.suites.files import Files
-from gate_fuzzing.suites.model import LeftOut
+from gate_fuzzing.suites.model import LeftOut, Suite
+from gate_fuzzing.witnesses.preflight import Failure
 from sample_results import finding, result_of
 
 CHECKS = [
@@ -59,3 +63,30 @@ def test_a_wider_command_is_not_called_a_copy(in_ci, own, reason):
     tree = PYTHON | {"tests/test_more.py": "", "Makefile": f"check:\n\t{own}\n"} | running(in_ci)
     first, second, *_ = every = proposals(tree)
     assert why_redundant(second, [first], every, Files(Commit(tree))) == reason
+
+
+@pytest.mark.parametrize(
+    ("output", "reason"),
+    [
+        ("xargs: lcov: No such file or directory", "lcov is not installed"),
+        ("env: \u2018lcov\u2019: No such file or directory", "lcov is not installed"),
+        ("bash: line 1: lcov: command not found", "lcov is not installed"),
+        ("/usr/bin/python3: No module named mypy", "mypy is not installed"),
+        (
+            "Could not find a version that satisfies the requirement a (from versions: none)",
+            "it needs the net",
+        ),
+    ],
+)
+def test_a_failure_is_blamed_on_its_cause(output, reason):
+    (proposal,) = in_ci(PYTHON, running("find . | xargs mypy"))
+    failure = Failure("gate", "exit 127", output, "", Ending.EXITED)
+    assert after_failure(proposal, failure, Suite(gates=()), [], []).reason.startswith(reason)
+
+
+def test_a_command_is_listed_once_however_many_pythons_run_it():
+    steps = "- uses: actions/setup-python@v5\n  with: {python-version: '${{ matrix.py }}'}\n- run: mypy src"
+    found = in_ci(PYTHON, workflow(steps, "strategy: {matrix: {py: ['3.11', '3.13t', pypy3.10]}}"))
+    drafted = Drafted(Suite(gates=()), left_out=[Omission(one, one.obstacle or "it fails") for one in found])
+    assert len(found) == 3
+    assert left_out(drafted)[2:] == ["  mypy src  (.github/workflows/ci.yml)", "      it fails"]
