@@ -12,6 +12,7 @@ from ..shell.syntax import words_of
 from .handwritten import guess
 from .installs import installs_in, usual_installs
 from .obstacles import ONLY_PRINTS, SHIPS, obstacle_of, why_no_check
+from .origins.project_tasks import with_tasks_written_out
 from .origins.runners import expand_runner, with_runners_written_out
 from .origins.session import interpreter_obstacle
 from .origins.tasks import expand_task
@@ -45,7 +46,8 @@ def _with_their_jobs(steps: Sequence[Step], files: Files) -> Iterator[Step]:
             obstacles[step.job] = interpreter_obstacle(version)
     for step in steps:
         found = installed.get(step.job, ()) if step.in_ci else usual_installs(step.folder, files)
-        yield replace(step, installs=tuple(found), obstacle=step.obstacle or obstacles.get(step.job, ""))
+        script, obstacle = with_tasks_written_out(step, files), step.obstacle or obstacles.get(step.job, "")
+        yield replace(step, script=script, installs=tuple(found), obstacle=obstacle)
 
 
 def _with_files_read(step: Step, files: Files) -> str:
@@ -100,7 +102,7 @@ def _inner(step: Step, files: Files) -> list[Step] | None:
 
 def _role(part: Step, files: Files) -> str:
     """`check`; `apart` for a command that no gate needs; or `other`."""
-    if checks_in(part, files) or guess(part, files, alone=True):
+    if checks_in(part, files) or pattern("builds-docs").match(part.script) or guess(part, files, alone=True):
         return "check"
     only_prints = why_no_check(part.script) == ONLY_PRINTS and not written_by(part.script)
     ships = obstacle_of(replace(part, obstacle=""), [], part.script, files) == SHIPS

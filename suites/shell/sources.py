@@ -13,7 +13,7 @@ from typing import Protocol
 from ..languages import language_of
 from .justfile import JUSTFILES, Justfile
 from .programs import DISPATCHERS, SHELLS, is_a, program_words
-from .starters import started_by
+from .starters import scripts_named, started_by
 from .syntax import simple_commands
 
 __all__ = ["MAKEFILES", "Source", "program_words", "simple_commands", "source_of"]
@@ -153,7 +153,7 @@ class _Follower:
         names = [word for word in own.split() if not word.startswith("-")]
         names = names[1:] if names[:1] in (["run"], ["run-script"]) else names
         scripts = self._package_scripts(folder)
-        for wanted in ("test" if name == "t" else name for name in names[:1]):
+        for wanted in scripts_named(names[0], scripts) if names else ():
             for name in (f"pre{wanted}", wanted, f"post{wanted}"):
                 if name in scripts and self._add(_join(folder, "package.json"), name, scripts[name]):
                     self.shell(scripts[name], folder)

@@ -30,6 +30,14 @@ def started_by(words: list[str], scripts: Collection[str]) -> list[str]:
     return []
 
 
+def scripts_named(word: str, scripts: Collection[str]) -> list[str]:
+    """What `run WORD` runs. pnpm takes a regular expression between slashes."""
+    if re.fullmatch("/.+/", word):
+        with suppress(re.error):
+            return list(filter(re.compile(word[1:-1]).search, scripts))
+    return ["test" if word == "t" else word]
+
+
 def _is_no_starter(word: str) -> bool:
     return not (is_a("task-runner", word) or is_a("runs-package-scripts", word) or word == "concurrently")
 

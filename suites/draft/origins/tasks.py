@@ -11,7 +11,7 @@ from ...pipelines.model import SH, Step
 from ...shell.justfile import JUSTFILES, Justfile
 from ...shell.programs import is_a
 from ...shell.sources import MAKEFILES
-from ...shell.starters import started_by
+from ...shell.starters import scripts_named, started_by
 from ...shell.syntax import words_of
 from ...tools import Tool, known_tools
 from ..layout import project_folders, source_roots
@@ -113,6 +113,8 @@ def expand_task(step: Step, files: Files) -> list[Step] | None:
 
 def _as_chain(body: str, scripts: dict[str, str]) -> str:
     """`run-s a b` as `npm run a && npm run b`. Any other script stays as it is."""
+    if chosen := re.fullmatch(r"""pnpm (?:run )?['"]?(/[^\s'"]+/)['"]?""", body):
+        return " && ".join(_run("pnpm", name) for name in scripts_named(chosen[1], scripts))
     words = words_of(body) if re.fullmatch(r"""[\w:.*'" -]+""", body) else []
     if words and is_a("runs-package-scripts", words[0]) and not {"--", "-r", "--race"} & set(words):
         return " && ".join(started_by(words, scripts))

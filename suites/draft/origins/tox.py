@@ -31,7 +31,11 @@ def tox_sessions(
     tox = ToxFile(files, folder, "".join(flags.get("-c", [])[:1]))
     if not tox.origin:
         return None
-    names = [] if _ONLY_PREPARES & set(own) else _selected(tox, flags, env)
+    if _ONLY_PREPARES & set(own):
+        return []
+    # A selection that matches nothing here was misread, and must not vanish from what is left out.
+    if not (names := _selected(tox, flags, env)):
+        return None
     return [_session(name, Settings(tox, name, env, posargs), folder, files) for name in dict.fromkeys(names)]
 
 
@@ -47,7 +51,9 @@ def _flags(words: list[str]) -> dict[str, list[str]]:
 def _selected(tox: ToxFile, flags: dict[str, list[str]], env: Mapping[str, str]) -> list[str]:
     if "-m" in flags or "-f" in flags:
         labelled = [name for label in flags.get("-m", ()) for name in tox.labelled(label)]
-        return labelled + [n for n in tox.all_names() if any(has_factors(n, f) for f in flags.get("-f", ()))]
+        # A version of Python that only CI knows may be any of them.
+        asked = [re.sub(r"[\w.]*\$PYTHON-?", "", one).strip("-") for one in flags.get("-f", ())]
+        return labelled + [name for name in tox.all_names() if any(has_factors(name, one) for one in asked)]
     named = ",".join(flags.get("-e", ())) or env.get("TOXENV") or env.get("TOX_ENV") or ""
     if "$" not in named and named:
         return tox.all_names() if named == "ALL" else spelled_out(named)

@@ -82,6 +82,7 @@ def scripts(*trees):
         ("uvx --with tox-uv tox -f lint", ["ruff check src", "mypy src", "pyright"]),
         ("tox -f lint types", ["mypy src", "pyright"]),
         ("tox -e lint-types --notest", []),
+        ("tox -f ${{ vars.PYTHON }}-unit", ["pytest tests/unit -q"]),
         ("tox -e ${{ vars.PYTHON }}-unit", ["pytest tests/unit -q"]),
         ('if [[ "3.11" == pypy* ]]; then\n  tox -e docs\nelse\n  tox -e lint-ruff\nfi', ["ruff check src"]),
         (
@@ -92,6 +93,60 @@ def scripts(*trees):
 )
 def test_what_a_call_of_tox_selects(call, commands):
     assert scripts({"tox.ini": TOX}, running(call)) == commands
+
+
+def test_a_selection_of_tox_that_matches_nothing_is_left_out():
+    (found,) = in_ci({"tox.ini": TOX}, running("tox -f absent"))
+    assert "cannot be read" in found.obstacle
+
+
+TASKS = """
+[tool.poe.tasks]
+test = "pytest -q"
+lint.sequence = [{ cmd = "ruff check ." }, { shell = "mypy src" }]
+all = ["lint", "test -x"]
+named = { cmd = "pytest", args = ["where"] }
+loop = ["loop"]
+[tool.pdm.scripts]
+mypy = "mypy {args:src}"
+pre_test = { cmd = ["flake8", "src"] }
+test = { composite = ["mypy", "pytest -q"] }
+[tool.taskipy.tasks]
+lint = "ruff check src && black --check src"
+moves = "cd src && mypy ."
+"""
+
+
+@pytest.mark.parametrize(
+    ("call", "commands"),
+    [
+        ("uv run --python 3.12 poe test -k 'a b'", ["pytest -q -k 'a b'"]),
+        ("poe all", ["ruff check .", "mypy src", "pytest -q -x"]),
+        ("poetry run poe named", ["poe named"]),
+        ("poe loop", ["poe loop"]),
+        ("pdm run mypy tests", ["mypy tests"]),
+        ("pdm run test", ["flake8 src", "mypy src", "pytest -q"]),
+        ("pdm run pytest", ["pytest"]),
+        ("poetry run task lint", ["ruff check src", "black --check src"]),
+        ("task moves", ["task moves"]),
+    ],
+)
+def test_tasks_in_pyproject(call, commands):
+    assert scripts({"pyproject.toml": TASKS}, running(call)) == commands
+
+
+@pytest.mark.parametrize("script", ["git checkout HEAD^2", "git describe --tags", "sed -i~ s/a/b/ setup.cfg"])
+def test_a_step_that_only_prepares_is_no_gate(script):
+    assert scripts(running(script)) == []
+
+
+def test_the_tests_do_not_depend_on_a_build_of_the_docs():
+    commands = ["pytest", "sphinx-build -b doctest docs out", "sphinx-build docs out"]
+    assert scripts(running("\n".join(commands))) == commands
+
+
+def test_an_environment_that_an_action_made_is_not_activated():
+    assert scripts(running("source $VENV\nmypy src")) == ["mypy src"]
 
 
 def test_tox_in_toml():
@@ -250,6 +305,7 @@ PACKAGE = {
     [
         ("nyc --reporter=lcov --reporter text npm run unit", [["mocha"]]),
         ("cross-env A=1 c8 yarn unit", [["mocha"]]),
+        ("pnpm run /^lint:[a-z]+$/", [["eslint"], ["tsc"]]),
         ("node --run unit", [["mocha"]]),
         ("run-p -l 'lint:*' unit", [["eslint"], ["tsc"], ["mocha"]]),
         ("npm-run-all --max-parallel 2 -p lint:js && mocha", [["mocha", "eslint"]]),
