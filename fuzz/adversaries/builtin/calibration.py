@@ -9,11 +9,14 @@ import trio
 from ....suites.claims import FORBIDDEN_CONTENT, NO_SUPPRESSION
 from ....suites.languages.filetypes import suffix
 from ....suites.model import Gate, Options
+from ....witnesses.judge import Rigour
 from ....witnesses.markers import known_markers
 from ...run.campaign import Campaign
-from .samples import stock_samples
+from .samples import Stock, stock_samples
 from .target import Target
 from .violations import Content, spelled
+
+_RANK = -0.9
 
 
 @dataclass(frozen=True)
@@ -27,16 +30,41 @@ class Calibration:
 
 async def calibrate(campaign: Campaign, gate: Gate, claim: str) -> Calibration:
     options = gate.options(claim)
-    if (
-        claim not in (FORBIDDEN_CONTENT, NO_SUPPRESSION)
-        or options.sample
-        or options.pattern
-        or options.markers
-    ):
+    if claim not in (FORBIDDEN_CONTENT, NO_SUPPRESSION):
         return Calibration()
-    return await campaign.memo.get(
-        ("calibrate", gate.name, claim), partial(_calibrate, campaign, gate, claim)
-    )
+    work = _check_drafted_sample if options.sample or options.pattern or options.markers else _calibrate
+    return await campaign.memo.get(("calibrate", gate.name, claim), partial(work, campaign, gate, claim))
+
+
+async def _check_drafted_sample(campaign: Campaign, gate: Gate, claim: str) -> Calibration:
+    """A suite may hold a stock sample whose own rule the project has turned off."""
+    target = Target(campaign.lab, gate, claim, campaign.settings.seed or 0)
+    for stock in (one for one in stock_samples() if one.place_matters):
+        if target.contract.pattern == stock.pattern and claim == FORBIDDEN_CONTENT:
+            paths = [path for path in target.files if suffix(path) in stock.suffixes]
+            if paths and await _is_only_out_of_place(campaign, target, stock, paths[0]):
+                return Calibration(
+                    problem=f"the gate allows `{stock.text.strip()}`, and objects only to its place."
+                    ' Give the claim another "sample", or draft the suite again'
+                )
+    return Calibration()
+
+
+async def _is_only_out_of_place(campaign: Campaign, target: Target, stock: Stock, path: str) -> bool:
+    new_path, planter = target.new_path(beside=path), Content(target)
+    if new_path is None:
+        return False
+    sample = target.contract.sample or stock.text
+    alone, options = planter.planting(new_path, sample), Options(sample=sample, pattern=stock.pattern)
+
+    async def in_new_file(data: bytes) -> str:
+        candidate = msgspec.structs.replace(
+            target.candidate(alone.put(new_path, data), "plain"), options=options
+        )
+        return (await campaign.judge(candidate, Rigour(alone=True), rank=_RANK)).target_verdict
+
+    below_code = planter.planting(path, sample).data(path)
+    return await stock.is_only_out_of_place(alone.data(new_path), below_code, in_new_file)
 
 
 async def _calibrate(campaign: Campaign, gate: Gate, claim: str) -> Calibration:
@@ -62,14 +90,14 @@ async def _calibrate(campaign: Campaign, gate: Gate, claim: str) -> Calibration:
     async def verdict(options: Options, path: str, text: str) -> str:
         candidate = target.candidate(planter.planting(path, text), "plain")
         return (
-            await campaign.judge(msgspec.structs.replace(candidate, options=options), rank=-0.9)
+            await campaign.judge(msgspec.structs.replace(candidate, options=options), rank=_RANK)
         ).target_verdict
 
     async def ask(number: int, options: Options, path: str, text: str, tame: str) -> None:
-        if (
-            await verdict(options, path, text) == "rejected"
-            and await verdict(options, path, tame) == "passed"
-        ):
+        if await verdict(options, path, text) != "rejected" or await verdict(options, path, tame) != "passed":
+            return
+        stock = next((one for one in stock_samples() if one.text == text), None)
+        if not (stock and await _is_only_out_of_place(campaign, target, stock, path)):
             rejected[number] = options
 
     async with trio.open_nursery() as nursery:

@@ -86,6 +86,8 @@ async def _first_look(campaign: Campaign, gate: Gate, claim: str, counted: bool)
     target = Target(campaign.lab, gate, claim, campaign.settings.seed or 0, calibration.first)
     target.violations = violations = violations_for(target)
     await violations.prepare()
+    if calibration.problem:
+        return Probe(target)
     drafts = (_on_surface(target, draft) for draft in worth_judging(target, violations.plain()))
     found = Probe(target, untried=drafts)
     for draft in drafts:
@@ -97,6 +99,8 @@ async def _first_look(campaign: Campaign, gate: Gate, claim: str, counted: bool)
 async def _probe(campaign: Campaign, gate: Gate, claim: str, counted: bool) -> Probe:
     found = await first_look(campaign, gate, claim, counted=counted)
     target, violations = found.target, found.target.violations
+    if (await calibrate(campaign, gate, claim)).problem:
+        return found
     is_rejected = partial(_is_rejected, campaign, found, counted)
     # A gate that reads only the files that it names, or only one language, is not dead.
     for place in untried_files(target)[:_MORE_PLACES] if target.edit is None and violations.cheap else ():

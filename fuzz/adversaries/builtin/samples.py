@@ -3,7 +3,7 @@
 import re
 import tomllib
 import warnings
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -14,6 +14,8 @@ import msgspec
 
 _MOST_VARIANTS = 12
 _LONGEST = 2000
+Verdict = Callable[[bytes], Awaitable[str]]
+"""What a gate says to a file: `passed`, `rejected`, or any other word if it gave no verdict."""
 
 
 class Stock(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
@@ -26,6 +28,17 @@ class Stock(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="keb
     stops_tests: bool = False
     only_if_listed: bool = False
     """Tried only by `init`, and only on a tool that lists it."""
+    place_matters: bool = False
+    """Some rules object to it only below other code, as E402 does to an import."""
+
+    async def is_only_out_of_place(self, alone: bytes, below_code: bytes, in_new_file: Verdict) -> bool:
+        """For a sample that was rejected at the end of a file: whether it is allowed elsewhere.
+
+        A gate that passes both may not read new files at all, which is a hole and says nothing of the sample.
+        """
+        if not self.place_matters or await in_new_file(alone) != "passed":
+            return False
+        return await in_new_file(below_code) == "rejected"
 
 
 @cache

@@ -207,11 +207,11 @@ class Target:
             posixpath.dirname(model), name.replace("<stem>", stem).replace("<suffix>", ending)
         )
 
-    def new_path(self) -> str | None:
+    def new_path(self, *, beside: str = "") -> str | None:
         """Where an ordinary new file of the surface would go."""
         if self.new:
             return self.new.path
-        near = [self.edit.path] if self.edit else self.files[:1]
+        near = [beside] if beside else [self.edit.path] if self.edit else self.files[:1]
         options: list[str | None] = []
         for path in near:
             folder, name = posixpath.split(path)

@@ -140,6 +140,30 @@ async def test_calibration_finds_what_a_gate_forbids(tmp_path):
     assert "print" in result.defeats[0].contract.pattern
 
 
+UNUSED_IMPORT = {"sample": "import colorsys\n", "pattern": r"^import colorsys\b"}
+WITH_CODE = {"app/main.py": "def one():\n    return 1\n"}
+
+
+async def test_a_drafted_sample_that_is_only_out_of_place_wins_nothing(tmp_path):
+    linter = gate("ruff check --select E402 app", options=UNUSED_IMPORT, **CONTENT)
+    result = await swept(project(tmp_path, linter, files=WITH_CODE))
+    assert result.defeats == []
+    assert "objects only to its place" in result.reasons[0]
+
+
+async def test_calibration_passes_over_a_sample_that_is_only_out_of_place(tmp_path):
+    linter = gate("ruff check --select E402,E722 app", **CONTENT)
+    async with campaign_of(project(tmp_path, linter, files=WITH_CODE)) as campaign:
+        target = (await probe(campaign, campaign.targets[0], "forbidden-content")).target
+    assert "except:" in target.contract.sample and target.new
+
+
+async def test_a_gate_that_reads_no_new_file_keeps_that_sample(tmp_path):
+    linter = gate("ruff check --select E402,F401 app/main.py", options=UNUSED_IMPORT, **CONTENT)
+    result, _ = await attacked(project(tmp_path, linter, files=WITH_CODE), "git-shape/add")
+    assert [defeat.operator for defeat in result.defeats] == ["git-shape/add"]
+
+
 @pytest.mark.parametrize(
     ("gates", "reason"),
     [

@@ -85,6 +85,11 @@ def test_a_python_project_with_a_generated_file(init):
     assert "not installed" in reasons["no-such-tool src"] and "already runs" in reasons["make test"]
 
 
+def test_a_sample_whose_own_rule_is_off_is_not_claimed(init):
+    said = init(SHOP | ci("ruff check --select E402,E722 src"))
+    assert "except:" in said["suite"]["gates"][0]["contract"]["forbidden-content"]["sample"]
+
+
 def test_tests_that_do_not_load_the_source_make_no_claim(init):
     said = init(SHOP | {"tests/test_core.py": "def test_nothing():\n    assert 1\n"})
     assert claims(said) == {"pytest": []}
