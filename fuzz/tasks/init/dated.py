@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from posixpath import basename
 
 from msgspec.structs import replace
 
@@ -26,7 +27,8 @@ def time_of_head(repository: Repository) -> str:
 
 def as_of(time: str, environment: Environment, users: Sequence[Proposal], files: Files) -> Environment | None:
     """None if a lock file chooses its packages, or an installer that takes no date."""
-    if not all(is_kind("takes-a-date", command) for command in environment.run):
+    kinds = ["takes-a-date", *["takes-a-date-unless-locked"] * ("uv.lock" not in map(basename, files.paths))]
+    if not all(any(is_kind(kind, command) for kind in kinds) for command in environment.run):
         return None
     # The build backend is dated too, so its wheels are this environment's own.
     run = tuple(dict.fromkeys([*environment.run, *for_builds(users, files)]))

@@ -24,7 +24,9 @@ chmod +x aged sound broken
 
 def test_only_an_install_that_chooses_versions_is_dated_and_it_gets_its_own_build_backend():
     files, users = Files(Commit(PYTHON)), proposals(PYTHON, running("python -m build"))
-    assert as_of(TIME, Environment("a", ("uv sync --locked", "pip install b")), users, files) is None
+    synced = Environment("a", ("uv sync", "pip install b"))
+    assert as_of(TIME, synced, users, Files(Commit(PYTHON | {"uv.lock": ""}))) is None
+    assert as_of(TIME, synced, users, files).before == TIME
     dated = as_of(TIME, today := Environment("a", ("pip install build",)), users, files)
     assert (dated.name, dated.before) == ("a-2020-02-03", TIME)
     assert dated.run == ("pip install build", 'pip wheel --wheel-dir "$WHEELS" setuptools')
