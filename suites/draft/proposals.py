@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from msgspec.structs import replace as evolve
 
 from .. import claims
-from ..files import Files
+from ..files import Files, as_words
 from ..model import AnyCheckout, Gate, Options
 from ..pipelines import SYSTEMS
 from ..pipelines.model import Step
@@ -23,7 +23,7 @@ from .handwritten import Guess, guess
 from .installs import installs_in
 from .names import name_of
 from .obstacles import ONLY_PRINTS, READS_COVERAGE, SETS_UP, obstacle_of, why_no_check
-from .origins.hooks import hook_checks, pre_commit_steps, runs_hooks
+from .origins.hooks import hook_checks, hook_of, hosted_steps, pre_commit_steps, runs_hooks
 from .origins.nox import nox_steps
 from .origins.tasks import build_steps, configured_steps, just_steps, make_steps, package_steps
 from .origins.tox import tox_steps
@@ -104,14 +104,15 @@ class Proposal:
         if self.surroundings:
             found.add((self.surroundings, shlex.join(self.step.argv)))
         found |= self.stands_for.purposes if self.stands_for else set()
-        if self.step.in_ci and self.checks and list(self.checks[0].words) == words_of(self.step.script):
+        is_in_a_job = self.step.in_ci and self.step.job
+        if is_in_a_job and self.checks and list(self.checks[0].words) == words_of(self.step.script):
             check = self.checks[0]
             arguments = [word for word in check.arguments if not _COSMETIC_FLAG.fullmatch(word)]
             if "$" not in self.step.script:
                 return found | {(check.tool.name, check.folder, "with", *arguments)}
         # A script's tools do not tell all that it checks, so the script itself counts too.
         whole = (shlex.join(self.step.argv), self.step.folder)
-        return found | {whole} if self.step.in_ci or not found else found
+        return found | {whole} if is_in_a_job or not found else found
 
 
 def claiming(gate: Gate, found: Guess) -> Gate:
@@ -131,6 +132,8 @@ def propose(files: Files, default_branch: str, given: Collection[str] = ()) -> l
         configured_steps,
     )
     steps = [step for system in SYSTEMS for step in system.steps(files, default_branch)]
+    # With no pipeline that can be read, the tests are found among the other sources, and all count as CI.
+    steps += hosted_steps(files) if steps else ()
     steps += [step for source in sources for step in source(files)]
     proposals: dict[object, Proposal] = {}
     earlier: dict[str, list[Step]] = {}
@@ -205,7 +208,9 @@ def _unexpanded_text(step: Step, files: Files) -> str:
 def _proposal(step: Step, files: Files, before: list[Step], *, alone: bool) -> Proposal:
     checks = checks_in(step, files)
     for check in list(filter(runs_hooks, checks)):
-        checks += [replace(hook, is_sure=check.is_sure) for hook in hook_checks(files, check.arguments)]
+        skipped = as_words(dict(step.env).get("SKIP"))
+        hooks = (hook for hook in hook_checks(files, check.arguments) if hook_of(hook) not in skipped)
+        checks += [replace(hook, is_sure=check.is_sure) for hook in hooks]
     text = source_of(step.argv, step.folder, files).text
     proposal = Proposal(step, name_of(step, checks), checks, builds=list(before) or list(build_steps(files)))
     proposal.reads_history = bool(READS_GIT.search(text))

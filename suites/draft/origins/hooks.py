@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...colours import without_colours
-from ...files import Files, as_list, as_table, as_text
+from ...files import Files, as_list, as_table, as_text, as_words
 from ...pipelines.model import Step
 from ...shell.syntax import words_of
 from ...tools import known_tools
@@ -68,6 +68,16 @@ def skipping(step: Step, hooks: list[str]) -> Step:
     return replace(
         step, env=tuple((env | {"SKIP": ",".join(filter(None, [env.get("SKIP"), *hooks]))}).items())
     )
+
+
+def hosted_steps(files: Files) -> Iterator[Step]:
+    """pre-commit.ci runs the hooks on every pull request, although no workflow names it."""
+    settings = files.data(CONFIG)
+    readmes = (path for path in files.paths if re.fullmatch(r"(?:\.github/)?readme[.\w]*", path, re.I))
+    if "ci" in settings or (settings and any("results.pre-commit.ci" in files.text(one) for one in readmes)):
+        step = Step(shlex.join(EVERY_FILE), CONFIG, system="pre-commit.ci")
+        skipped = as_words(as_table(settings.get("ci")).get("skip"))
+        yield skipping(step, skipped) if skipped else step
 
 
 def pre_commit_steps(files: Files) -> Iterator[Step]:

@@ -204,8 +204,8 @@ def _suits(target: Target, plain: Draft, path: str) -> bool:
     when=lambda t: isinstance(t.violations, Faults) and not isinstance(t.violations, Untested),
     fix=(
         "The gate rejects a fault elsewhere in this file, but not here. If it runs tests, look for what"
-        " leaves some out: a folder, `-k`, `-m`, `--deselect` or `--ignore`. Or a flag such as `--cov` changes"
-        " what the tests do."
+        " leaves some out: a folder, `-k`, `-m`, `--deselect` or `--ignore`. Or a flag such as `--cov`"
+        " changes what the tests do."
     ),
 )
 def unguarded_code(target: Target, plain: Draft) -> Iterator[Draft]:

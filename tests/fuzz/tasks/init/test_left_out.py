@@ -6,11 +6,13 @@ from gate_fuzzing.fuzz.reports.files import FORMATS, render
 from gate_fuzzing.fuzz.reports.text import print_result
 from gate_fuzzing.fuzz.tasks.init.gates import Drafted
 from gate_fuzzing.fuzz.tasks.init.left_out import Omission, after_failure, for_the_suite
-from gate_fuzzing.fuzz.tasks.init.redundancy import DUPLICATE, why_redundant
+from gate_fuzzing.fuzz.tasks.init.redundancy import DUPLICATE, next_batch, why_redundant
 from gate_fuzzing.fuzz.tasks.init.report import left_out
 from gate_fuzzing.sandbox.process import Ending
+from gate_fuzzing.suites.draft.origins.hooks import CONFIG
 from gate_fuzzing.suites.files import Files
-from gate_fuzzing.suites.model import LeftOut, Suite
+from gate_fuzzing.suites.model import Gate, LeftOut, Suite
+from gate_fuzzing.suites.reach.checks import OtherSteps, checks_of
 from gate_fuzzing.witnesses.preflight import Failure
 from sample_results import finding, result_of
 
@@ -90,3 +92,34 @@ def test_a_command_is_listed_once_however_many_pythons_run_it():
     drafted = Drafted(Suite(gates=()), left_out=[Omission(one, one.obstacle or "it fails") for one in found])
     assert len(found) == 3
     assert left_out(drafted)[2:] == ["  mypy src  (.github/workflows/ci.yml)", "      it fails"]
+
+
+HOOKS = "repos:\n- repo: a\n  hooks: [{id: mypy}, {id: flake8}]\n"
+
+
+@pytest.mark.parametrize(
+    ("script", "tree", "gates"),
+    [
+        ("mypy tests", {CONFIG: HOOKS}, [["mypy"]]),
+        ("mypy tests", {CONFIG: HOOKS + "ci: {}"}, [["mypy"], ["pre-commit", "mypy", "flake8"]]),
+        ("mypy tests", {CONFIG: HOOKS + "ci: {skip: [mypy]}"}, [["mypy"], ["pre-commit", "flake8"]]),
+        (
+            "mypy tests",
+            {CONFIG: HOOKS, "README.md": "![](https://results.pre-commit.ci/badge/a.svg)"},
+            [["mypy"], ["pre-commit", "mypy", "flake8"]],
+        ),
+        ("pre-commit run -a -v", {CONFIG: HOOKS + "ci: {}"}, [["pre-commit", "mypy", "flake8"]]),
+    ],
+)
+def test_hooks_that_pre_commit_ci_runs_are_a_gate(script, tree, gates):
+    tree = PYTHON | tree | running(script)
+    every = proposals(tree)
+    taken = next_batch(list(every), [], every, Files(Commit(tree)))
+    assert [[check.tool.name for check in one.checks] for one in taken if one.step.in_ci] == gates
+
+
+@pytest.mark.parametrize(("settings", "origin"), [("ci: {}", CONFIG), ("ci: {skip: [mypy]}", ""), ("", "")])
+def test_a_file_that_pre_commit_ci_checks_is_no_gap_of_an_older_suite(settings, origin):
+    files = Files(Commit(PYTHON | {CONFIG: HOOKS + settings} | running("mypy tests")))
+    gate = Gate(name="mypy", run=("mypy", "tests"))
+    assert OtherSteps([gate], files).covering("src/shop/core.py", checks_of(gate, files)[0]) == origin
