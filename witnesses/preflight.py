@@ -28,7 +28,8 @@ _FRAGMENT_STEMS = ("1.feature", "1.bugfix", "1.misc", "1.change", "1.added")
 # What bash and dash say of a program that they cannot find, and then what programs that start one say.
 _NOT_FOUND = re.compile(
     r"^\S+: (?:(?:line )?\d+: )?([^\s:]+): (?:command )?not found$"
-    r"|^(?:make:|env:|xargs:|bwrap: execvp) ['\u2018]?([^\s:]+?)['\u2019]?: No such file.*",
+    r"|^(?:make(?:\[\d+\])?:|(?:\S*/)?env:|xargs:|bwrap: execvp)"
+    r" ['\u2018]?([^\s:]+?)['\u2019]?: No such file.*",
     re.M,
 )
 

@@ -170,6 +170,8 @@ def _writes(step: Step, files: Files) -> bool:
     """Whether it may be a generator, a build or a formatter."""
     if checks := checks_in(step, files):
         return any(check.rewrites for check in checks) or emits(checks)
+    if pattern("prepares").search(step.script):
+        return not step.obstacle
     return not (why_no_check(step.script) or step.obstacle or guess(step, files, alone=True))
 
 

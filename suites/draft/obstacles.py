@@ -63,16 +63,14 @@ def why_no_check(script: str) -> str:
     """Why a script is not even an attempt at a check, or ""."""
     commands = [words for one in simple_commands(on_single_lines(script)) if (words := program_words(one))]
     working = [w for w in commands if not pattern("checks-nothing").match(" ".join(w))]
-    arranging = [w for w in working if is_a("arranges-files", w[0]) or _prepares(" ".join(w))]
+    arranging = [w for w in working if is_a("arranges-files", w[0]) or installs(" ".join(w))]
     if not working:
         return ONLY_PRINTS
+    if all(words in arranging or pattern("prepares").match(" ".join(words)) for words in working):
+        return SETS_UP
     if arranging and all(words in arranging or words[0] in ("[", "[[", "test") for words in working):
         return SETS_UP
     return ""
-
-
-def _prepares(command: str) -> bool:
-    return installs(command) or bool(pattern("prepares").match(command))
 
 
 def _why_none_behind(step: Step, files: Files) -> str:

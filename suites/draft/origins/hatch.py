@@ -3,13 +3,15 @@
 import itertools
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ...files import Files, as_list, as_table, as_text, as_words
-from .session import Session, interpreter_obstacle, requirements_in_groups
+from ...shell.syntax import tokens
+from .session import Session, changes_the_shell, interpreter_obstacle, requirements_in_groups
 
 _DEEPEST = 8
+_MOST_ROWS = 256
 _FIELD = re.compile(r"\{\{|\}\}|\{((?:[^{}]|\{[^{}]*\})*)\}")
 _ONLY_PREPARES = re.compile(r"env (?:create|prune|remove|show|find)|python |dep |config |version$|--version")
 _TESTS = "hatch-test"
@@ -44,17 +46,32 @@ def hatch_sessions(
     if _ONLY_PREPARES.match(" ".join(words)):
         return []
     if words[:1] == ["test"]:
-        return [_tests(words[1:], _Environment(_TESTS, env, folder, files))]
+        return _tests(words[1:], _Environment(_TESTS, env, folder, files))
     chosen = list(itertools.takewhile(lambda word: word[:1] in ("+", "-"), words[1:]))
     if words[:1] != ["run"] or not (words := words[1 + len(chosen) :]):
         return None
     prefix, _, program = words[0].rpartition(":")
     environment = _Environment(prefix or name, env, folder, files)
     environment.choose(word[1:] for word in chosen if word.startswith("+"))
-    return [environment.session([shlex.join([program, *words[1:]])])]
+    return environment.sessions([_as_typed([program, *words[1:]])])
 
 
-def _tests(arguments: list[str], environment: "_Environment") -> Session:
+def _as_typed(words: Sequence[str]) -> str:
+    """A glob stays bare, since the step's shell would have expanded it."""
+    return " ".join(word if re.fullmatch(r"[\w./*-]+", word) else shlex.quote(word) for word in words)
+
+
+def _alone(command: str) -> str:
+    """Hatch gives each command a shell of its own, and ignores the failure of one that starts with `-`."""
+    if command.startswith("- "):
+        return f"{_alone(command[2:].strip())} || true"
+    is_plain = not (changes_the_shell(command) or any(t.is_operator for t in tokens(command)))
+    if re.search(r"[;\n#]", command):
+        return f"sh -c {shlex.quote(command)}"
+    return command if is_plain else f"({command})"
+
+
+def _tests(arguments: list[str], environment: "_Environment") -> list[Session]:
     own: dict[str, str] = {}
     passed_on, words = list[str](), iter(arguments)
     for word in words:
@@ -75,10 +92,10 @@ def _tests(arguments: list[str], environment: "_Environment") -> Session:
     flags += ["-n", "logical"] if settings.get("parallel", own.keys() & {"-p", "--parallel"}) else []
     flags += ["--reruns", str(count)] if (count := settings.get("retries", own.get("--retries"))) else []
     environment.known["HATCH_TEST_ARGS"] = f" {shlex.join(flags)}".rstrip()
-    tests = shlex.join(passed_on or as_words(settings.get("default-args")))
+    tests = _as_typed(passed_on or as_words(settings.get("default-args")))
     if not own.keys() & {"-c", "--cover", "--cover-quiet", "--cover-xml"}:
-        return environment.session([f"run {tests}"])
-    return environment.session(
+        return environment.sessions([f"run {tests}"])
+    return environment.sessions(
         [f"run-cov {tests}", "cov-combine", "cov-report"][: 3 - ("--cover-quiet" in own)]
     )
 
@@ -92,28 +109,45 @@ class _Environment:
         self.settings = self._inherited(self._name, _DEEPEST)
         self.known = dict(env)
         """The variables that `{env:NAME}` finds."""
-        rows = as_list(as_table(self._tables.get(self._name)).get("matrix"))
-        self._matrix = {
-            key: "".join(as_words(values)[:1]) for row in rows[:1] for key, values in as_table(row).items()
-        }
+        self._chosen: dict[str, list[str]] = {}
+        self._matrix: dict[str, str] = {}
 
-    def choose(self, selections: Iterator[str] | Sequence[str]) -> None:
-        """Take a row of the matrix, by selections such as `py=3.12`. The first row stands for the others."""
+    def choose(self, selections: Iterable[str]) -> None:
+        """Narrow the matrix, by selections such as `py=3.12`."""
         for key, _, values in (one.partition("=") for one in selections):
-            self._matrix["python" if key == "py" else key] = values.split(",")[0]
+            self._chosen |= {"python" if key == "py" else key: values.split(",")} if values else {}
 
-    def session(self, calls: Sequence[str]) -> Session:
+    def sessions(self, calls: Sequence[str]) -> list[Session]:
+        """One for each row of the matrix that differs from the others."""
+        found: list[Session] = []
+        for row in itertools.islice(self._rows(), _MOST_ROWS):
+            self._matrix = row
+            if (session := self._session(calls)) not in found:
+                found.append(session)
+        return found
+
+    def _rows(self) -> Iterator[dict[str, str]]:
+        named = {self._row.removeprefix("py"), *self._row.removeprefix("py").split("-")}
+        for table in as_list(as_table(self._tables.get(self._name)).get("matrix")) or [{}]:
+            listed = {key: as_words(values) for key, values in as_table(table).items()}
+            listed = {
+                key: [one for one in values if one in named] or values for key, values in listed.items()
+            }
+            choices = {key: values for key, values in (listed | self._chosen).items() if values}
+            yield from (dict(zip(choices, row, strict=True)) for row in itertools.product(*choices.values()))
+
+    def _session(self, calls: Sequence[str]) -> Session:
         session = Session(self._name)
         try:
             if self._name not in (*self._tables, "default", _TESTS):
                 raise _Unreadable("no environment has that name")
-            if "scripts" in str(self.settings.get("overrides")):
-                raise _Unreadable("`overrides` changes its scripts")
+            if re.search("scripts|env-vars", str(self.settings.get("overrides"))):
+                raise _Unreadable("`overrides` changes its scripts or variables")
             variables = as_table(self.settings.get("env-vars"))
             session.env = {name: self._filled(as_text(value)) for name, value in variables.items()}
             self.known |= session.env
             commands = [command for call in calls for command in self._commands(call)]
-            session.commands = [command for command in commands if not command.startswith("- ")]
+            session.commands = [_alone(command) for command in commands if command]
             session.installs = self._installs()
             session.obstacle = interpreter_obstacle(self._row or self._matrix.get("python", ""))
         except _Unreadable as error:

@@ -8,13 +8,15 @@ from typing import Any
 
 from ...files import Files, as_list, as_table, as_text
 from ...pipelines.model import Step
-from ...shell.programs import is_a
+from .session import changes_the_shell
 
 _DEEPEST = 8
 _WORD = r"""(?:[^\s;&|()<>#'"]|'[^'\n]*'|"[^"\n]*")+"""
 _CALL = re.compile(
     rf"(?m)^( *)((?:(?:uv|poetry|pdm) run (?:\S+ )*?)?(?:poe|task)|pdm run) +([\w:.-]+)((?: +{_WORD})*) *$"
 )
+# After a change of folder the task may be another project's. A line that goes on may not be a whole command.
+_NOT_PLAIN = re.compile(r"(?m)\b(?:cd|pushd) |--(?:directory|project)\b|(?:[|&\\]|\b(?:if|while|until)) *$")
 _READ_KEYS = {"cmd", "shell", "ref", "sequence", "composite", "help"}
 
 
@@ -31,9 +33,10 @@ class _Runner:
     """Tasks named `pre_NAME` and `post_NAME` run around NAME."""
 
 
+_PDM_FOR_ALL = ("_", "pre_script", "post_script", "pre_run", "post_run")
 _RUNNERS = {
     "poe": _Runner("poe tasks", ("poe env", "poe envfile", "poe default_task_type"), has_hooks=False),
-    "run": _Runner("pdm scripts", ("pdm scripts _", "pdm scripts pre_script", "pdm scripts pre_run")),
+    "run": _Runner("pdm scripts", tuple(f"pdm scripts {name}" for name in _PDM_FOR_ALL)),
     "task": _Runner("taskipy tasks", ("taskipy settings", "taskipy variables")),
 }
 
@@ -47,12 +50,14 @@ def with_tasks_written_out(step: Step, files: Files) -> str:
         tasks = as_table(setting(runner.table))
         if call[3] not in tasks or any(map(setting, runner.settings_for_all)):
             return call[0]
+        # `set -e` overlooks a failure on the left of `&&`.
+        between = f"\n{call[1]}" if step.stops_at_failure else " && "
         try:
-            return call[1] + " && ".join(_Tasks(runner, tasks).commands(call[3], call[4].strip(), ()))
+            return call[1] + between.join(_Tasks(runner, tasks).commands(call[3], call[4].strip(), ()))
         except _Unreadable:
             return call[0]
 
-    return _CALL.sub(commands, step.script)
+    return step.script if _NOT_PLAIN.search(step.script) else _CALL.sub(commands, step.script)
 
 
 @dataclass(frozen=True)
@@ -80,19 +85,16 @@ class _Tasks:
             else:
                 yield from self._of(part, "", callers)
         if not parts:
-            yield _command(task.get("cmd", task.get("shell")), arguments)
+            yield from _commands(task.get("cmd", task.get("shell")), arguments)
 
 
-def _changes_the_shell(command: str) -> bool:
-    return (program := command.split()[0]) == "cd" or is_a("affects-later-lines", program)
-
-
-def _command(written: Any, arguments: str) -> str:
+def _commands(written: Any, arguments: str) -> list[str]:
     text = shlex.join(map(str, written)) if isinstance(written, list) else as_text(written).strip()
     text, uses = re.subn(r"\{args(?::([^{}]*))?\}", lambda found: arguments or found[1] or "", text)
+    commands = [one.strip() for one in text.split("&&")]
     # Anything but a chain of plain commands could mean something else inside the step's script.
-    for command in text.split("&&"):
-        is_plain = re.fullmatch(rf" *{_WORD}(?: +{_WORD})* *", command) and not re.search(r"[${]", command)
-        if not is_plain or _changes_the_shell(command) or _CALL.match(command):
+    for command in commands:
+        is_plain = re.fullmatch(rf"{_WORD}(?: +{_WORD})*", command) and not re.search(r"[${]", command)
+        if not is_plain or changes_the_shell(command) or _CALL.match(command):
             raise _Unreadable
-    return (text if uses else f"{text} {arguments}").strip()
+    return commands if uses else [*commands[:-1], f"{commands[-1]} {arguments}".strip()]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...files import Files, as_list, as_table, as_text
+from ...shell.programs import is_a
 
 THIS_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _OTHER_PYTHON = re.compile(r"(?:^|-)(?:pypy|graalpy|(?:py)?3\.?\d+t(?![a-z]))")
@@ -27,6 +28,11 @@ class Session:
 def interpreter_obstacle(name: str) -> str:
     """For a name such as `pypy3.11` or `py314t`, why an ordinary Python cannot stand in."""
     return f"it needs another kind of Python ({name})" if _OTHER_PYTHON.search(name) else ""
+
+
+def changes_the_shell(command: str) -> bool:
+    """Whether later commands would feel it, if they shared its shell."""
+    return any(word in ("cd", "popd") or is_a("affects-later-lines", word) for word in command.split()[:1])
 
 
 def requirements_in_groups(files: Files, folder: str, names: list[str]) -> list[str]:

@@ -123,6 +123,9 @@ moves = "cd src && mypy ."
         ("uv run --python 3.12 poe test -k 'a b'", ["pytest -q -k 'a b'"]),
         ("poe all", ["ruff check .", "mypy src", "pytest -q -x"]),
         ("poetry run poe named", ["poe named"]),
+        ("poe lint\npytest", ["ruff check .", "mypy src", "pytest"]),
+        ("cd src\npoe lint", ["poe lint"]),
+        ("uv run --directory src poe lint", ["uv run --directory src poe lint"]),
         ("poe loop", ["poe loop"]),
         ("pdm run mypy tests", ["mypy tests"]),
         ("pdm run test", ["flake8 src", "mypy src", "pytest -q"]),
@@ -143,6 +146,13 @@ def test_a_step_that_only_prepares_is_no_gate(script):
 def test_the_tests_do_not_depend_on_a_build_of_the_docs():
     commands = ["pytest", "sphinx-build -b doctest docs out", "sphinx-build docs out"]
     assert scripts(running("\n".join(commands))) == commands
+
+
+def test_a_rewrite_that_is_then_compared_is_a_gate():
+    script = "sed -i 's/ *$//' a.txt\ntest -z \"$(git status --porcelain)\""
+    assert scripts(running(script)) == [script]
+    steps = "- run: sed -i s/a/b/ a.txt\n- run: git diff --exit-code"
+    assert scripts(workflow(steps)) == ["sed -i s/a/b/ a.txt\ngit diff --exit-code"]
 
 
 def test_an_environment_that_an_action_made_is_not_activated():
@@ -220,7 +230,9 @@ HATCH = """
 dependencies = ["pytest"]
 env-vars = { WHERE = "tests/unit" }
 scripts.test = "pytest {args:{env:WHERE}}"
-scripts.all = ["- rm -r out", "test -x", "mypy src"]
+scripts.all = ["test -x", "mypy src"]
+scripts.apart = ["cd src && mypy .", "pytest"]
+scripts.cov = ["coverage run -m pytest", "- coverage combine", "coverage report"]
 [tool.hatch.envs.slow]
 extra-dependencies = ["mock>1"]
 features = ["fast"]
@@ -242,9 +254,12 @@ scripts.home = "ruff check {home}"
         ("hatch -v run test -k 'a or b'", ["pytest -k 'a or b'"]),
         ("hatch run all", ["pytest tests/unit -x", "mypy src"]),
         ("hatch run flake8 src", ["flake8 src"]),
-        ("hatch run slow:part", ["pytest tests/a"]),
+        ("hatch run slow:part", ["pytest tests/a", "pytest tests/b"]),
+        ("hatch run pytest tests/*.py", ["pytest tests/*.py"]),
+        ("hatch run apart", ["(cd src && mypy .)\npytest"]),
+        ("hatch run cov", ["coverage run -m pytest\ncoverage combine || true\ncoverage report"]),
         ("hatch run +py=3.12 +part=b slow:part", ["pytest tests/b"]),
-        ("hatch run slow.py3.12-a:test", ["pytest tests/unit"]),
+        ("hatch run slow.py3.12-b:part", ["pytest tests/b"]),
         ("uvx hatch -e lint run check src", ["ruff check src", "ruff format --check {{clone}}/src"]),
         ("HATCH_ENV=lint hatch run check", ["ruff check .", "ruff format --check {{clone}}/src"]),
         ("hatch test", ["pytest -p no:randomly tests"]),

@@ -72,6 +72,8 @@ def test_a_wider_command_is_not_called_a_copy(in_ci, own, reason):
     [
         ("xargs: lcov: No such file or directory", "lcov is not installed"),
         ("env: \u2018lcov\u2019: No such file or directory", "lcov is not installed"),
+        ("make[1]: lcov: No such file or directory", "lcov is not installed"),
+        ("/usr/bin/env: 'node': No such file or directory", "node is not installed"),
         ("bash: line 1: lcov: command not found", "lcov is not installed"),
         ("/usr/bin/python3: No module named mypy", "mypy is not installed"),
         (
