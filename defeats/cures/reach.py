@@ -31,7 +31,8 @@ def read_by(patch: Patch, check: Check, path: str) -> Iterator[str]:
     listed = given or " ".join(as_words(files.setting(folder, setting)) if setting else ()).split()
     places = resolve(listed, folder, files)
     if places and not _covers(places, path):
-        wanted = _folder_to_add(places, path)
+        # In a folder, a tool finds files by their suffix.
+        wanted = _folder_to_add(places, path) if posixpath.splitext(path)[1] else path
         item, said = relative(wanted, folder), f"{tool.name} is given only {', '.join(listed)}."
         glob = next((word for word in listed if "*" in word), "")
         # Tools of JavaScript expand a glob themselves, and some take no folder.

@@ -61,6 +61,7 @@ def cure(command, case, files, **more):
         ("ruff check --exit-zero .", DEAD, "ruff check .", "Drop `--exit-zero`"),
         ("pytest 2>&1 | tee log", DEAD, "set -o pipefail && pytest 2>&1 | tee log", "pipefail"),
         ("ruff check shop", gap("ruff", "tools/ci/b.py"), "ruff check shop tools", "is given only shop"),
+        ("ruff check shop", gap("ruff", "tools/make-data"), "ruff check shop tools/make-data", "only shop"),
         ("ruff check shop/*.py", gap("ruff", "shop/x/b.py"), "ruff check shop", "in place of shop/*.py"),
         ("eslint src/*.js", gap("eslint", "src/x/b.js"), "eslint 'src/**/*.js'", "Add `'src/**/*.js'`"),
         ("mocha", gap("mocha", "test/x/b.js", "test-reach"), "mocha --recursive", "subfolders"),

@@ -63,7 +63,8 @@ def by_cause(
     for path in sorted(missed):
         folder = next((one for one in parents(path) if one not in entered), "")
         above, name = posixpath.split(folder)
-        if not folder:
+        # A script with no suffix would be missed even if its folder were given.
+        if not folder or (form(path) == "*" and not posixpath.splitext(path)[1] and "*" not in forms):
             cause = Cause("entry") if form(path) in forms else Cause("name", form(path))
         elif name.startswith("."):
             cause = Cause("dot-folder", folder)

@@ -54,11 +54,13 @@ async def test_a_folder_that_is_only_warned_about_is_found():
 
 def test_each_cause_is_one_group():
     missed = "scripts/a.js scripts/x/b.js .github/c.js src/x/d.js src/y/e.js src/f.mjs g.mjs src/h.js".split()
+    missed.append("scripts/run")
     assert {cause.key: paths for cause, paths in by_cause(missed, ["src/a.js"], suffix_form).items()} == {
         "folder/scripts": ["scripts/a.js", "scripts/x/b.js"],
         "dot-folder/.github": [".github/c.js"],
         "subfolders/src": ["src/x/d.js", "src/y/e.js"],
         "name/*.mjs": ["g.mjs", "src/f.mjs"],
+        "name/*": ["scripts/run"],
         "entry": ["src/h.js"],
     }
 
