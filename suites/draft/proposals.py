@@ -27,6 +27,7 @@ from .origins.hooks import hook_checks, hook_of, hosted_steps, pre_commit_steps,
 from .origins.nox import nox_steps
 from .origins.tasks import build_steps, configured_steps, just_steps, make_steps, package_steps
 from .origins.tox import tox_steps
+from .origins.unread import unread_steps
 from .tools import Check, checks_in, sure_source, tests_among
 
 _NAMES = {
@@ -133,7 +134,7 @@ def propose(files: Files, default_branch: str, given: Collection[str] = ()) -> l
     )
     steps = [step for system in SYSTEMS for step in system.steps(files, default_branch)]
     # With no pipeline that can be read, the tests are found among the other sources, and all count as CI.
-    steps += hosted_steps(files) if steps else ()
+    steps += [*hosted_steps(files), *unread_steps(files)] if steps else []
     steps += [step for source in sources for step in source(files)]
     proposals: dict[object, Proposal] = {}
     earlier: dict[str, list[Step]] = {}

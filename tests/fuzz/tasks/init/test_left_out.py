@@ -96,6 +96,13 @@ def test_a_command_is_listed_once_however_many_pythons_run_it():
     assert left_out(drafted)[2:] == ["  mypy src  (.github/workflows/ci.yml)", "      it fails"]
 
 
+def test_another_systems_pipeline_might_catch_any_change():
+    found = proposals(PYTHON, {".circleci/config.yml": "jobs: {}"}, running("mypy src"))
+    (kept,) = for_the_suite([Omission(one, one.obstacle) for one in found if one.obstacle], [])
+    assert (kept.command, kept.origin, kept.reads) == ("CircleCI", ".circleci/config.yml", ("**",))
+    assert not in_ci(PYTHON, {".circleci/config.yml": "jobs: {}"})
+
+
 HOOKS = "repos:\n- repo: a\n  hooks: [{id: mypy}, {id: flake8}]\n"
 
 
