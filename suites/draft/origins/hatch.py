@@ -8,7 +8,7 @@ from typing import Any
 
 from ...files import Files, as_list, as_table, as_text, as_words
 from ...shell.syntax import tokens
-from .session import Session, changes_the_shell, interpreter_obstacle, requirements_in_groups
+from .session import MOST_COMMANDS, Session, changes_the_shell, interpreter_obstacle, requirements_in_groups
 
 _DEEPEST = 8
 _MOST_ROWS = 256
@@ -174,7 +174,10 @@ class _Environment:
         program, _, arguments = call.partition(" ")
         if program not in (scripts := self._table("scripts") | self.settings["scripts"]):
             return [self._filled(call)]
-        return [self._filled(line, arguments).strip() for line in _lines(program, scripts, ())]
+        lines = list(itertools.islice(_lines(program, scripts, ()), MOST_COMMANDS + 1))
+        if len(lines) > MOST_COMMANDS:
+            raise _Unreadable(f"`{program}` has over {MOST_COMMANDS} commands")
+        return [self._filled(line, arguments).strip() for line in lines]
 
     def _filled(self, text: str, arguments: str = "") -> str:
         def value(found: re.Match[str]) -> str:

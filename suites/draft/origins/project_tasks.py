@@ -4,11 +4,12 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from ...files import Files, as_list, as_table, as_text
 from ...pipelines.model import Step
-from .session import changes_the_shell
+from .session import MOST_COMMANDS, changes_the_shell
 
 _DEEPEST = 8
 _WORD = r"""(?:[^\s;&|()<>#'"]|'[^'\n]*'|"[^"\n]*")+"""
@@ -53,9 +54,12 @@ def with_tasks_written_out(step: Step, files: Files) -> str:
         # `set -e` overlooks a failure on the left of `&&`.
         between = f"\n{call[1]}" if step.stops_at_failure else " && "
         try:
-            return call[1] + between.join(_Tasks(runner, tasks).commands(call[3], call[4].strip(), ()))
+            found = list(
+                islice(_Tasks(runner, tasks).commands(call[3], call[4].strip(), ()), MOST_COMMANDS + 1)
+            )
         except _Unreadable:
             return call[0]
+        return call[0] if len(found) > MOST_COMMANDS else call[1] + between.join(found)
 
     return step.script if _NOT_PLAIN.search(step.script) else _CALL.sub(commands, step.script)
 

@@ -8,6 +8,8 @@ from typing import Any
 from ...files import Files, as_list, as_table, as_text
 from ...shell.programs import is_a
 
+MOST_COMMANDS = 200
+"""Tasks that call each other can multiply. One with more commands is not written out."""
 THIS_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _OTHER_PYTHON = re.compile(r"(?:^|-)(?:pypy|graalpy|(?:py)?3\.?\d+t(?![a-z]))")
 

@@ -148,6 +148,13 @@ def test_the_tests_do_not_depend_on_a_build_of_the_docs():
     assert scripts(running("\n".join(commands))) == commands
 
 
+def test_tasks_that_multiply_are_not_written_out():
+    tasks = "t7 = 'mypy'\n" + "".join(f"t{n} = {[f't{n + 1}'] * 30}\n" for n in range(7))
+    tree = {"pyproject.toml": f"[tool.poe.tasks]\n{tasks}[tool.hatch.envs.default.scripts]\n{tasks}"}
+    assert scripts(tree, running("poe t0")) == ["poe t0"]
+    assert "over 200 commands" in in_ci(tree, running("hatch run t0"))[0].obstacle
+
+
 def test_a_rewrite_that_is_then_compared_is_a_gate():
     script = "sed -i 's/ *$//' a.txt\ntest -z \"$(git status --porcelain)\""
     assert scripts(running(script)) == [script]
