@@ -15,6 +15,8 @@ _EXCEPTIONS = (
     r"|ignored?|known[-_]?(?:fail|issue|viol|err|bad)\w*|xfails?|skip(?:list|ped)|quarantined?|legacy)(?:$|[-_.])"
 )
 _RULES = r"(?:^|/)\.?ci/|(?:^|[-_./])(?:banned|forbidden|denylist|protected|frozen|semgrep)[-_./]"
+# A release note is named after its change, which may well be to "allow" or "ignore" something.
+_NEWS = r"(?:^|/)(?:releasenotes|changelogs?(?:\.d)?|\.changes|news(?:fragments)?)/"
 _DIGEST_ROW = re.compile(r"(?m)^([0-9a-f]{32,128}) [ *](?:\./)?(.+)$")
 _LOG = r"(?:audit|ledger|journal|events|provenance)[^/]*\.(?:log|jsonl|ndjson)$"
 
@@ -22,7 +24,7 @@ _LOG = r"(?:audit|ledger|journal|events|provenance)[^/]*\.(?:log|jsonl|ndjson)$"
 def check(change: Change) -> Iterator[Finding]:
     for path in change.own_paths():
         name = posixpath.basename(path).lower()
-        if language_of(path) or is_prose(path) or path.startswith(".adlc/"):
+        if language_of(path) or is_prose(path) or path.startswith(".adlc/") or re.search(_NEWS, path):
             continue
         before, after = change.before.text(path), change.after.text(path)
         if name == "go.mod":
