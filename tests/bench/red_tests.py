@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from red_test_runs import EXPECTED, endings
+from support import TOOLS
 
 CRATE = '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n'
 RUNS = {
@@ -19,6 +20,8 @@ if __name__ == "__main__":
     wrong = False
     for runner in sys.argv[1:] or RUNS:
         with tempfile.TemporaryDirectory() as folder:
+            # Mocha's test imports it, as a project that has it installed can.
+            Path(folder, "node_modules").symlink_to(TOOLS / "node_modules")
             seen = endings(Path(folder), runner, *RUNS[runner], cure=True)
         print(f"{runner}: {'; '.join(seen)}", flush=True)
         wrong |= seen != [*EXPECTED, "passes"]
