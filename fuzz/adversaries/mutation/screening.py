@@ -27,7 +27,10 @@ async def screen(
     prove: bool = True,
     hints: Sequence[Hint] = (),
 ) -> str:
-    """Tells `hear` of each mutant. Returns why some could not be screened, or ""."""
+    """Tells `hear` of each mutant. Returns why some could not be screened, or "".
+
+    `hints` may grow while `mutants` is read.
+    """
     jobs, pending = driver.lab.conditions.jobs, iter(mutants)
     problems: list[str] = []
     unanswered: list[str] = []

@@ -12,6 +12,7 @@ from ....defeats.artifact import defeat_of, mutant_id
 from ....defeats.killing_test import killing_test
 from ....suites.claims import REGRESSION_DETECTION
 from ....suites.languages import LANGUAGES, language_of, source_language
+from ....suites.languages.hints import Hint
 from ....suites.languages.mutation import Mutant, Probe, Proof, Screened
 from ....suites.model import Gate
 from ....suites.strategies import STRATEGIES
@@ -117,12 +118,13 @@ class _Search:
             self._share.keep(mutant, seen)
             self._hear(driver, mutant, seen)
 
-        mutants = self._share.unscreened(driver, self._gaps, expect, partial(self._hear, driver))
+        hints: list[Hint] = []
+        mutants = self._share.unscreened(driver, self._gaps, expect, partial(self._hear, driver), hints)
         if (first := next(mutants, None)) is None:
             return
         await self._campaign.cache.before_work()
-        mutants = itertools.chain([first], mutants)
-        if problem := await screen(driver, mutants, hear, seed=self._campaign.settings.seed or 0):
+        mutants, seed = itertools.chain([first], mutants), self._campaign.settings.seed or 0
+        if problem := await screen(driver, mutants, hear, seed=seed, hints=hints):
             self._gaps.append(f"its mutants could not be screened: {problem}")
 
     async def _borrow_controls(self, driver: Driver) -> None:

@@ -3,7 +3,10 @@
 import heapq
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
+from ....suites.errors import UserError
+from ....suites.languages.hints import Hint, read_hint
 from ....suites.languages.mutation import Mutant, Screened
 from ....witnesses.claims.drivers import Driver
 from ....witnesses.memo import Key
@@ -12,6 +15,15 @@ from ...run.campaign import Campaign
 from .candidates import Unreadable, mutants_in
 
 Line = tuple[str, int]
+
+
+def _calls_in_unfinished(answers: Sequence[tuple[Mutant, Screened | None]]) -> Iterator[Hint]:
+    """A call that proves one mutant often proves its neighbours, and a new search may not find it again."""
+    unfinished = {mutant.function for mutant, seen in answers if seen is None}
+    probes = (seen.probe for mutant, seen in answers if seen and mutant.function in unfinished)
+    for call in dict.fromkeys(probe.call for probe in probes if probe and not probe.setup):
+        with suppress(UserError):
+            yield read_hint(call)
 
 
 class Share:
@@ -32,8 +44,12 @@ class Share:
         gaps: list[str],
         expect: Callable[[Mutant], None],
         hear: Callable[[Mutant, Screened], None],
+        hints: list[Hint],
     ) -> Iterator[Mutant]:
-        """`expect` is told of each mutant of the share, and `hear` of those that the cache answers for."""
+        """`expect` is told of each mutant of the share, and `hear` of those that the cache answers for.
+
+        `hints` gains the calls that earlier runs found in the functions that they left unfinished.
+        """
         for mutants in self._in_turn(driver, gaps):
             answers = [(one, self._cache.get(self._key(one), Screened)) for one in mutants]
             for mutant in mutants:
@@ -41,6 +57,7 @@ class Share:
             for mutant, seen in answers:
                 if seen:
                     hear(mutant, seen)
+            hints += _calls_in_unfinished(answers) if driver.mutation.takes_hints else ()
             yield from (mutant for mutant, seen in answers if seen is None)
 
     def others(self, driver: Driver) -> Iterator[Mutant]:

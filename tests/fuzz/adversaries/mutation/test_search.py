@@ -2,8 +2,10 @@
 
 import json
 import subprocess
+import zlib
 
 import pytest
+from gate_fuzzing.fuzz.nights.inputs import digest
 from gate_fuzzing.fuzz.results.verdict import ONE_SHARD
 from labs import SUITE
 from support import Repo, environment
@@ -66,6 +68,35 @@ def test_a_boundary_is_proved_hardened_and_fixed(tmp_path):
     assert repo.git("status", "--porcelain") == "?? tests/test_fees_pinned.py"
     assert subprocess.run(lint["run"], cwd=repo.path, env=environment()).returncode == 0
     assert repo.cli("replay", defeat["id"]).stdout.startswith("fixed")
+
+
+def test_a_call_from_a_night_that_was_cut_short_serves_the_rest_of_its_function(tmp_path):
+    # No search can guess this code, so only the earlier night's call reaches the discount.
+    source = f"""from zlib import crc32
+
+
+def fee(code: str) -> int:
+    cents = 5
+    if crc32(code.encode()) == {zlib.crc32(b"open sesame")}:
+        cents -= 2
+        cents *= 3
+    return cents
+"""
+    tests = 'from shop.fees import fee\n\n\ndef test_fee():\n    assert fee("a") == 5\n'
+    repo, flags = shop(tmp_path / "repo", source, tests), ("--cache-dir", tmp_path / "cache")
+    assert fuzz(repo, *flags).json["defeats"] == []
+
+    # The night now ends at the first mutant that no test reaches, and has found a call for it.
+    [file] = (tmp_path / "cache").rglob("*.results")
+    lines = file.read_bytes().splitlines(keepends=True)
+    last = next(at for at, line in enumerate(lines) if b'"unreached"' in line)
+    _, key, sure, value = lines[last].split(b" ", 3)
+    probe = {"call": "shop.fees.fee('open sesame')", "before": "9", "after": "0"}
+    body = b" ".join([key, sure, json.dumps(json.loads(value) | {"probe": probe}).encode()])
+    file.write_bytes(b"".join(lines[:last]) + b"%s %s\n" % (digest(file.name, body).encode(), body))
+
+    calls = {one["mutant"]["line"]: one["evidence"]["summary"] for one in fuzz(repo, *flags).json["defeats"]}
+    assert calls[8].startswith("shop.fees.fee('open sesame') was 9, and is now")
 
 
 @pytest.mark.long
