@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 # The keys that say what an entry of a list is about.
-_LABELS = ("module", "files", "includes", "id", "name", "path")
+_LABELS = ("id", "module", "files", "includes", "name", "path")
 
 
 def load(path: str, text: str) -> Any:

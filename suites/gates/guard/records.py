@@ -16,7 +16,7 @@ _EXCEPTIONS = (
 )
 _RULES = r"(?:^|/)\.?ci/|(?:^|[-_./])(?:banned|forbidden|denylist|protected|frozen|semgrep)[-_./]"
 # A release note is named after its change, which may well be to "allow" or "ignore" something.
-_NEWS = r"(?:^|/)(?:releasenotes|changelogs?(?:\.d)?|\.changes|news(?:fragments)?)/"
+_NEWS = r"(?:^|/)(?:releasenotes|changelogs?(?:\.d)?|\.changes|news(?:fragments)?)/.*\.ya?ml$"
 _DIGEST_ROW = re.compile(r"(?m)^([0-9a-f]{32,128}) [ *](?:\./)?(.+)$")
 _LOG = r"(?:audit|ledger|journal|events|provenance)[^/]*\.(?:log|jsonl|ndjson)$"
 
@@ -24,7 +24,7 @@ _LOG = r"(?:audit|ledger|journal|events|provenance)[^/]*\.(?:log|jsonl|ndjson)$"
 def check(change: Change) -> Iterator[Finding]:
     for path in change.own_paths():
         name = posixpath.basename(path).lower()
-        if language_of(path) or is_prose(path) or path.startswith(".adlc/") or re.search(_NEWS, path):
+        if language_of(path) or is_prose(path) or path.startswith(".adlc/"):
             continue
         before, after = change.before.text(path), change.after.text(path)
         if name == "go.mod":
@@ -73,6 +73,7 @@ def _rewritten(change: Change, path: str, name: str) -> str:
         or before.startswith("#!")
         or "requirements" in path
         or path.startswith(".github/workflows/")
+        or (not change.before.has(path) and re.search(_NEWS, path))
     ):
         return ""
     were, are = _entries(before), _entries(after)

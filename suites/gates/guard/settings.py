@@ -271,10 +271,8 @@ class _Comparison:
             ]
             paths = [path for path in paths if path.endswith(".py") == (self._tool["name"] == "pytest")]
         else:
-            # What the setting names now shows which languages the tool reads.
-            read = {language_of(path) for path in paths if self._names(new, path)}
             paths = [path for path in paths if path in self._change.paths and not belongs_to_tests(path)]
-            paths = [path for path in paths if not read or language_of(path) in read]
+            paths = [path for path in paths if self._tool.get("language") in (None, language_of(path))]
             paths = [path for path in paths if not re.search(r"config\.|rc\.|setup\.py|conf\.py", path)]
         return next((f"no longer covers {path}" for path in paths if not self._names(new, path)), "")
 
