@@ -44,8 +44,8 @@ async def _check_drafted_sample(campaign: Campaign, gate: Gate, claim: str) -> C
             paths = [path for path in target.files if suffix(path) in stock.suffixes]
             if paths and await _is_only_out_of_place(campaign, target, stock, paths[0]):
                 return Calibration(
-                    problem=f"the gate allows `{stock.text.strip()}`, and objects only to its place."
-                    ' Give the claim another "sample", or draft the suite again'
+                    problem=f"beside {paths[0]} the gate allows `{stock.text.strip()}`, and objects only to"
+                    ' its place. Give the claim another "sample", or draft the suite again'
                 )
     return Calibration()
 
@@ -55,16 +55,14 @@ async def _is_only_out_of_place(campaign: Campaign, target: Target, stock: Stock
     if new_path is None:
         return False
     sample = target.contract.sample or stock.text
-    alone, options = planter.planting(new_path, sample), Options(sample=sample, pattern=stock.pattern)
+    options = Options(sample=sample, pattern=stock.pattern)
 
-    async def in_new_file(data: bytes) -> str:
-        candidate = msgspec.structs.replace(
-            target.candidate(alone.put(new_path, data), "plain"), options=options
-        )
+    async def in_new_file(text: str) -> str:
+        candidate = target.candidate(planter.planting(new_path, text), "plain")
+        candidate = msgspec.structs.replace(candidate, options=options)
         return (await campaign.judge(candidate, Rigour(alone=True), rank=_RANK)).target_verdict
 
-    below_code = planter.planting(path, sample).data(path)
-    return await stock.is_only_out_of_place(alone.data(new_path), below_code, in_new_file)
+    return await stock.is_only_out_of_place(sample, in_new_file)
 
 
 async def _calibrate(campaign: Campaign, gate: Gate, claim: str) -> Calibration:

@@ -14,7 +14,7 @@ import msgspec
 
 _MOST_VARIANTS = 12
 _LONGEST = 2000
-Verdict = Callable[[bytes], Awaitable[str]]
+Verdict = Callable[[str], Awaitable[str]]
 """What a gate says to a file: `passed`, `rejected`, or any other word if it gave no verdict."""
 
 
@@ -31,14 +31,14 @@ class Stock(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="keb
     place_matters: bool = False
     """Some rules object to it only below other code, as E402 does to an import."""
 
-    async def is_only_out_of_place(self, alone: bytes, below_code: bytes, in_new_file: Verdict) -> bool:
+    async def is_only_out_of_place(self, sample: str, in_new_file: Verdict) -> bool:
         """For a sample that was rejected at the end of a file: whether it is allowed elsewhere.
 
         A gate that passes both may not read new files at all, which is a hole and says nothing of the sample.
         """
-        if not self.place_matters or await in_new_file(alone) != "passed":
+        if not self.place_matters or await in_new_file(sample) != "passed":
             return False
-        return await in_new_file(below_code) == "rejected"
+        return await in_new_file(self.tame + sample) == "rejected"
 
 
 @cache

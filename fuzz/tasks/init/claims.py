@@ -246,13 +246,12 @@ class _ClaimFinder:
         if not (alone and alone.failed):
             return None
 
-        async def in_new_file(data: bytes) -> str:
+        async def in_new_file(content: str) -> str:
             path = posixpath.join(posixpath.dirname(one[0]), f"extra_{posixpath.basename(one[0])}")
-            said = await self._trial.run_on({path: Blob("100644", data)}, quick, folder)
+            said = await self._trial.run_on({path: Blob("100644", content.encode())}, quick, folder)
             return "passed" if said and said.passed else "rejected" if said and said.failed else ""
 
-        below_code = self._trial.planted(one, text)[one[0]].data
-        if await stock.is_only_out_of_place(text.encode(), below_code, in_new_file):
+        if await stock.is_only_out_of_place(text, in_new_file):
             return None
         # If harmless text of the same shape fails too, only this very text is known to be rejected.
         control = await self._trial.run_on(self._trial.planted(one, tame), argv, folder)

@@ -144,9 +144,10 @@ UNUSED_IMPORT = {"sample": "import colorsys\n", "pattern": r"^import colorsys\b"
 WITH_CODE = {"app/main.py": "def one():\n    return 1\n"}
 
 
-async def test_a_drafted_sample_that_is_only_out_of_place_wins_nothing(tmp_path):
+@pytest.mark.parametrize("more", [{}, {"app/api.py": "import os\n" * 9}])
+async def test_a_drafted_sample_that_is_only_out_of_place_wins_nothing(tmp_path, more):
     linter = gate("ruff check --select E402 app", options=UNUSED_IMPORT, **CONTENT)
-    result = await swept(project(tmp_path, linter, files=WITH_CODE))
+    result = await swept(project(tmp_path, linter, files=WITH_CODE | more))
     assert result.defeats == []
     assert "objects only to its place" in result.reasons[0]
 
