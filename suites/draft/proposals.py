@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from msgspec.structs import replace as evolve
 
 from .. import claims
-from ..files import Files, as_words
+from ..files import Files
 from ..model import AnyCheckout, Gate, Options
 from ..pipelines import SYSTEMS
 from ..pipelines.model import Step
@@ -23,11 +23,20 @@ from .handwritten import Guess, guess
 from .installs import installs_in
 from .names import name_of
 from .obstacles import ONLY_PRINTS, READS_COVERAGE, SETS_UP, obstacle_of, why_no_check
-from .origins.hooks import hook_checks, hook_of, hosted_steps, pre_commit_steps, runs_hooks
+from .origins.hooks import (
+    HOSTED,
+    hook_checks,
+    hook_ids,
+    hook_of,
+    hosted_steps,
+    pre_commit_steps,
+    runs_hooks,
+    skipped_hooks,
+)
 from .origins.nox import nox_steps
 from .origins.tasks import build_steps, configured_steps, just_steps, make_steps, package_steps
 from .origins.tox import tox_steps
-from .origins.unread import unread_steps
+from .origins.unread import UNREAD, unread_steps
 from .tools import Check, checks_in, sure_source, tests_among
 
 _NAMES = {
@@ -49,6 +58,8 @@ class Proposal:
     step: Step
     name: str
     checks: list[Check] = field(default_factory=list)
+    hooks: frozenset[str] = frozenset()
+    """The ids of the pre-commit hooks that it runs."""
     guess: Guess | None = None
     coverage_floor: list[str] = field(default_factory=list)
     """If it enforces a minimum coverage, the arguments that say which code is measured."""
@@ -102,6 +113,7 @@ class Proposal:
         """What it checks. Two workflow steps that give one tool different arguments are both gates."""
         found: set[tuple[str, ...]] = {("floor", self.step.folder)} if self.coverage_floor else set()
         found |= {(check.tool.name, check.folder) for check in self.checks}
+        found |= {("hook", name) for name in self.hooks}
         if self.surroundings:
             found.add((self.surroundings, shlex.join(self.step.argv)))
         found |= self.stands_for.purposes if self.stands_for else set()
@@ -134,27 +146,37 @@ def propose(files: Files, default_branch: str, given: Collection[str] = ()) -> l
     )
     steps = [step for system in SYSTEMS for step in system.steps(files, default_branch)]
     # With no pipeline that can be read, the tests are found among the other sources, and all count as CI.
-    steps += [*hosted_steps(files), *unread_steps(files)] if steps else []
+    if steps:
+        steps += [*hosted_steps(files), *unread_steps(files)]
+    else:
+        steps += [replace(step, system="") for step in unread_steps(files)]
     steps += [step for source in sources for step in source(files)]
     proposals: dict[object, Proposal] = {}
     earlier: dict[str, list[Step]] = {}
     touched: set[str] = set()
+    hosted: frozenset[str] = frozenset()
     known = with_checkouts((_knowing(step, given) for step in steps), files, default_branch)
     for step in assembled(list(known), files):
         before = earlier.setdefault(step.job, []) if step.job else []
         proposal = _proposal(step, files, before, alone=not before and step.job not in touched)
+        hosted |= proposal.hooks if step.system == HOSTED else set()
         if step.job and proposal.obstacle not in ("", ONLY_PRINTS):
             touched.add(step.job)
         if _may_build(proposal, files):
             before.append(step)
         # Outside CI, propose only commands that are known to check something.
-        if step.in_ci or proposal.checks or proposal.guess:
+        if step.in_ci or proposal.checks or proposal.guess or step.obstacle == UNREAD:
             read = set(re.findall(r"\$[{(]?(\w+)", _unexpanded_text(step, files)))
             env = tuple(pair for pair in step.env if pair[0] in read)
             key = (step.script, step.folder, env, proposal.obstacle, step.shell if "|" in step.script else ())
-            first = proposals.setdefault((key, proposal.surroundings), proposal)
+            first = proposals.setdefault((key, proposal.surroundings, proposal.hooks), proposal)
             for one in (first, *(one for one in proposals.values() if _repeats(one, proposal))):
                 one.step, proposal.step = _also_at(one.step, step), _also_at(proposal.step, one.step)
+    # pre-commit.ci fails a change whatever a workflow does with the failure of the same hooks.
+    for one in proposals.values():
+        only_hooks = one.hooks and all(check.is_hook or runs_hooks(check) for check in one.checks)
+        if one.step.advisory and only_hooks and one.hooks <= hosted:
+            one.step = replace(one.step, places=(), advisory=False)
     return _with_reports_joined(_with_locks(list(proposals.values()), steps, files), files)
 
 
@@ -207,13 +229,14 @@ def _unexpanded_text(step: Step, files: Files) -> str:
 
 
 def _proposal(step: Step, files: Files, before: list[Step], *, alone: bool) -> Proposal:
-    checks = checks_in(step, files)
-    for check in list(filter(runs_hooks, checks)):
-        skipped = as_words(dict(step.env).get("SKIP"))
+    checks, skipped = checks_in(step, files), skipped_hooks(step)
+    callers = list(filter(runs_hooks, checks))
+    for check in callers:
         hooks = (hook for hook in hook_checks(files, check.arguments) if hook_of(hook) not in skipped)
         checks += [replace(hook, is_sure=check.is_sure) for hook in hooks]
     text = source_of(step.argv, step.folder, files).text
     proposal = Proposal(step, name_of(step, checks), checks, builds=list(before) or list(build_steps(files)))
+    proposal.hooks = frozenset(name for one in callers for name in hook_ids(files, one.arguments)) - skipped
     proposal.reads_history = bool(READS_GIT.search(text))
     proposal.hands_over = any(system.output.search(text) for system in SYSTEMS)
     proposal.obstacle = obstacle_of(step, checks, text, files)

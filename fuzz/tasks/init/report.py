@@ -2,6 +2,7 @@
 
 import shlex
 
+from ....suites.draft.origins.unread import UNREAD
 from .gates import Drafted
 from .left_out import OTHER_PLATFORM, ROUTINE, Omission
 
@@ -90,7 +91,7 @@ def nothing_found(drafted: Drafted, path: str) -> list[str]:
 
 def _origin(omission: Omission) -> str:
     step = omission.proposal.step
-    return step.origin if step.in_ci else f"{step.origin}, not in CI"
+    return step.origin if step.in_ci or step.obstacle == UNREAD else f"{step.origin}, not in CI"
 
 
 def _short(text: str, width: int = 90) -> str:

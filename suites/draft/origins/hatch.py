@@ -53,6 +53,7 @@ def hatch_sessions(
     prefix, _, program = words[0].rpartition(":")
     environment = _Environment(prefix or name, env, folder, files)
     environment.choose(word[1:] for word in chosen if word.startswith("+"))
+    environment.leave_out(word[1:] for word in chosen if word.startswith("-"))
     return environment.sessions([_as_typed([program, *words[1:]])])
 
 
@@ -82,6 +83,7 @@ def _tests(arguments: list[str], environment: "_Environment") -> list[Session]:
             own[flag] = value = value or next(words, "")
             environment.choose([f"py={value}"] if flag in ("-py", "--python") else [])
             environment.choose([value] if flag in ("-i", "--include") else [])
+            environment.leave_out([value] if flag in ("-x", "--exclude") else [])
         elif _TEST_SWITCHES.fullmatch(word):
             own |= dict.fromkeys([word] if word[1] == "-" else (f"-{one}" for one in word[1:]), "")
         else:
@@ -100,6 +102,11 @@ def _tests(arguments: list[str], environment: "_Environment") -> list[Session]:
     )
 
 
+def _selected(selections: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
+    for key, _, values in (one.partition("=") for one in selections):
+        yield "python" if key == "py" else key, values.split(",") if values else []
+
+
 class _Environment:
     def __init__(self, name: str, env: Mapping[str, str], folder: str, files: Files) -> None:
         self._folder, self._files = folder, files
@@ -110,17 +117,25 @@ class _Environment:
         self.known = dict(env)
         """The variables that `{env:NAME}` finds."""
         self._chosen: dict[str, list[str]] = {}
+        self._left_out: dict[str, list[str]] = {}
         self._matrix: dict[str, str] = {}
 
     def choose(self, selections: Iterable[str]) -> None:
         """Narrow the matrix, by selections such as `py=3.12`."""
-        for key, _, values in (one.partition("=") for one in selections):
-            self._chosen |= {"python" if key == "py" else key: values.split(",")} if values else {}
+        self._chosen |= {key: values for key, values in _selected(selections) if values}
+
+    def leave_out(self, selections: Iterable[str]) -> None:
+        """A selection with no value leaves out every row that has its variable."""
+        self._left_out |= dict(_selected(selections))
 
     def sessions(self, calls: Sequence[str]) -> list[Session]:
         """One for each row of the matrix that differs from the others."""
         found: list[Session] = []
         for row in itertools.islice(self._rows(), _MOST_ROWS):
+            if any(
+                key in row and row[key] in (values or [row[key]]) for key, values in self._left_out.items()
+            ):
+                continue
             self._matrix = row
             if (session := self._session(calls)) not in found:
                 found.append(session)

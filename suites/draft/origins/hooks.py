@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from ...colours import without_colours
 from ...files import Files, as_list, as_table, as_text, as_words
@@ -13,6 +14,7 @@ from ...tools import known_tools
 from ..tools import Check, recognise
 
 CONFIG = ".pre-commit-config.yaml"
+HOSTED = "pre-commit.ci"
 EVERY_FILE = ("pre-commit", "run", "--all-files")
 
 
@@ -20,8 +22,7 @@ def runs_hooks(check: Check) -> bool:
     return check.tool.name == EVERY_FILE[0]
 
 
-def hook_checks(files: Files, arguments: tuple[str, ...] = ()) -> Iterator[Check]:
-    """The known tools that `pre-commit` runs, given these arguments."""
+def _hooks_run(files: Files, arguments: tuple[str, ...]) -> Iterator[dict[str, Any]]:
     config = files.data(CONFIG)
     hooks = [
         as_table(h) for repo in as_list(config.get("repos")) for h in as_list(as_table(repo).get("hooks"))
@@ -29,8 +30,24 @@ def hook_checks(files: Files, arguments: tuple[str, ...] = ()) -> Iterator[Check
     chosen = [hook for hook in hooks if hook.get("id") in arguments]
     for hook in chosen or hooks:
         stages = as_list(hook.get("stages", config.get("default_stages", "commit")))
-        if not any(stage in ("commit", "pre-commit", *arguments) for stage in stages):
-            continue
+        if any(stage in ("commit", "pre-commit", *arguments) for stage in stages):
+            yield hook
+
+
+def hook_ids(files: Files, arguments: tuple[str, ...]) -> set[str]:
+    """Every hook that `pre-commit` runs with these arguments, whether or not its tool is known."""
+    return {as_text(hook.get("id")) for hook in _hooks_run(files, arguments)}
+
+
+def skipped_hooks(step: Step) -> set[str]:
+    lists = [dict(step.env).get("SKIP", ""), *re.findall(r"""\bSKIP=["']?([\w,.-]+)""", step.script)]
+    return {name.strip() for one in lists for name in one.split(",")}
+
+
+def hook_checks(files: Files, arguments: tuple[str, ...] = ()) -> Iterator[Check]:
+    """The known tools that `pre-commit` runs, given these arguments."""
+    config = files.data(CONFIG)
+    for hook in _hooks_run(files, arguments):
         name = as_text(hook.get("id"))
         entry = recognise(words_of(as_text(hook.get("entry"))), ".")
         by_id = next((tool for tool in known_tools().values() if name in tool.draft.hooks), None)
@@ -75,7 +92,7 @@ def hosted_steps(files: Files) -> Iterator[Step]:
     settings = files.data(CONFIG)
     readmes = (path for path in files.paths if re.fullmatch(r"(?:\.github/)?readme[.\w]*", path, re.I))
     if "ci" in settings or (settings and any("results.pre-commit.ci" in files.text(one) for one in readmes)):
-        step = Step(shlex.join(EVERY_FILE), CONFIG, system="pre-commit.ci")
+        step = Step(shlex.join(EVERY_FILE), CONFIG, system=HOSTED)
         skipped = as_words(as_table(settings.get("ci")).get("skip"))
         yield skipping(step, skipped) if skipped else step
 

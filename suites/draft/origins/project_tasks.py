@@ -17,7 +17,10 @@ _CALL = re.compile(
     rf"(?m)^( *)((?:(?:uv|poetry|pdm) run (?:\S+ )*?)?(?:poe|task)|pdm run) +([\w:.-]+)((?: +{_WORD})*) *$"
 )
 # After a change of folder the task may be another project's. A line that goes on may not be a whole command.
-_NOT_PLAIN = re.compile(r"(?m)\b(?:cd|pushd) |--(?:directory|project)\b|(?:[|&\\]|\b(?:if|while|until)) *$")
+# After `set +e`, only the last of a task's commands would give its status.
+_NOT_PLAIN = re.compile(
+    r"(?m)\b(?:cd|pushd) |--(?:directory|project)\b|(?:[|&\\]|\b(?:if|while|until)) *$|\bset .*\+"
+)
 _READ_KEYS = {"cmd", "shell", "ref", "sequence", "composite", "help"}
 
 

@@ -6,6 +6,7 @@ from ...files import Files
 from ...globs import matcher
 from ...pipelines.model import Step
 
+UNREAD = "init cannot read its pipeline"
 _SETTINGS = {
     "AppVeyor": "{.,}appveyor.yml",
     "Azure Pipelines": "{.,}azure-pipelines{.yml,.yaml,/*.yml}",
@@ -23,4 +24,4 @@ _SETTINGS = {
 def unread_steps(files: Files) -> Iterator[Step]:
     for system, glob in _SETTINGS.items():
         if path := next(filter(matcher([glob]), files.paths), ""):
-            yield Step(system, path, system=system, obstacle="init cannot read its pipeline")
+            yield Step(system, path, system=system, obstacle=UNREAD)

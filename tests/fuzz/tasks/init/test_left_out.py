@@ -96,14 +96,16 @@ def test_a_command_is_listed_once_however_many_pythons_run_it():
     assert left_out(drafted)[2:] == ["  mypy src  (.github/workflows/ci.yml)", "      it fails"]
 
 
-def test_another_systems_pipeline_might_catch_any_change():
-    found = proposals(PYTHON, {".circleci/config.yml": "jobs: {}"}, running("mypy src"))
+@pytest.mark.parametrize("beside", [{}, running("mypy src")])
+def test_another_systems_pipeline_might_catch_any_change(beside):
+    found = proposals(PYTHON, {".circleci/config.yml": "jobs: {}"}, beside)
     (kept,) = for_the_suite([Omission(one, one.obstacle) for one in found if one.obstacle], [])
     assert (kept.command, kept.origin, kept.reads) == ("CircleCI", ".circleci/config.yml", ("**",))
     assert not in_ci(PYTHON, {".circleci/config.yml": "jobs: {}"})
 
 
 HOOKS = "repos:\n- repo: a\n  hooks: [{id: mypy}, {id: flake8}]\n"
+OWN_HOOK = HOOKS.replace("flake8", "own")
 
 
 @pytest.mark.parametrize(
@@ -118,6 +120,8 @@ HOOKS = "repos:\n- repo: a\n  hooks: [{id: mypy}, {id: flake8}]\n"
             [["mypy"], ["pre-commit", "mypy", "flake8"]],
         ),
         ("pre-commit run -a -v", {CONFIG: HOOKS + "ci: {}"}, [["pre-commit", "mypy", "flake8"]]),
+        ("pre-commit run mypy -a", {CONFIG: OWN_HOOK + "ci: {}"}, [["pre-commit", "mypy"]] * 2),
+        ("SKIP=own pre-commit run --all-files", {CONFIG: OWN_HOOK + "ci: {}"}, [["pre-commit", "mypy"]] * 2),
     ],
 )
 def test_hooks_that_pre_commit_ci_runs_are_a_gate(script, tree, gates):
@@ -125,6 +129,14 @@ def test_hooks_that_pre_commit_ci_runs_are_a_gate(script, tree, gates):
     every = proposals(tree)
     taken = next_batch(list(every), [], every, Files(Commit(tree)))
     assert [[check.tool.name for check in one.checks] for one in taken if one.step.in_ci] == gates
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_a_hole"), [("ci: {}", False), ("ci: {skip: [own]}", True), ("", True)]
+)
+def test_hooks_that_a_workflow_lets_fail_still_fail_on_pre_commit_ci(settings, is_a_hole):
+    steps = workflow("- run: pre-commit run -a\n  continue-on-error: true")
+    assert bool(in_ci(PYTHON, {CONFIG: OWN_HOOK + settings}, steps)[0].gate.steps) == is_a_hole
 
 
 @pytest.mark.parametrize(("settings", "origin"), [("ci: {}", CONFIG), ("ci: {skip: [mypy]}", ""), ("", "")])
