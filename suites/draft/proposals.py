@@ -154,12 +154,10 @@ def propose(files: Files, default_branch: str, given: Collection[str] = ()) -> l
     proposals: dict[object, Proposal] = {}
     earlier: dict[str, list[Step]] = {}
     touched: set[str] = set()
-    hosted: frozenset[str] = frozenset()
     known = with_checkouts((_knowing(step, given) for step in steps), files, default_branch)
     for step in assembled(list(known), files):
         before = earlier.setdefault(step.job, []) if step.job else []
         proposal = _proposal(step, files, before, alone=not before and step.job not in touched)
-        hosted |= proposal.hooks if step.system == HOSTED else set()
         if step.job and proposal.obstacle not in ("", ONLY_PRINTS):
             touched.add(step.job)
         if _may_build(proposal, files):
@@ -172,12 +170,19 @@ def propose(files: Files, default_branch: str, given: Collection[str] = ()) -> l
             first = proposals.setdefault((key, proposal.surroundings, proposal.hooks), proposal)
             for one in (first, *(one for one in proposals.values() if _repeats(one, proposal))):
                 one.step, proposal.step = _also_at(one.step, step), _also_at(proposal.step, one.step)
-    # pre-commit.ci fails a change whatever a workflow does with the failure of the same hooks.
-    for one in proposals.values():
-        only_hooks = one.hooks and all(check.is_hook or runs_hooks(check) for check in one.checks)
-        if one.step.advisory and only_hooks and one.hooks <= hosted:
-            one.step = replace(one.step, places=(), advisory=False)
-    return _with_reports_joined(_with_locks(list(proposals.values()), steps, files), files)
+    found = _with_hosted_hooks_enforced(list(proposals.values()), steps, files)
+    return _with_reports_joined(_with_locks(found, steps, files), files)
+
+
+def _with_hosted_hooks_enforced(proposals: list[Proposal], steps: list[Step], files: Files) -> list[Proposal]:
+    """pre-commit.ci fails a change whatever a workflow does with the failure of the same hooks."""
+    for step in (one for one in steps if one.system == HOSTED):
+        hosted = hook_ids(files, ()) - skipped_hooks(step)
+        for one in proposals:
+            only_hooks = one.hooks and all(check.is_hook or runs_hooks(check) for check in one.checks)
+            if one.step.advisory and only_hooks and one.hooks <= hosted:
+                one.step = replace(one.step, places=(), advisory=False)
+    return proposals
 
 
 def _with_locks(proposals: list[Proposal], steps: list[Step], files: Files) -> list[Proposal]:

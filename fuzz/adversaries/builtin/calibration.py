@@ -9,7 +9,7 @@ import trio
 from ....suites.claims import FORBIDDEN_CONTENT, NO_SUPPRESSION
 from ....suites.languages.filetypes import suffix
 from ....suites.model import Gate, Options
-from ....witnesses.judge import Rigour
+from ....witnesses.judge import SEARCH, Rigour
 from ....witnesses.markers import known_markers
 from ...run.campaign import Campaign
 from .samples import Stock, stock_samples
@@ -38,36 +38,41 @@ async def calibrate(campaign: Campaign, gate: Gate, claim: str) -> Calibration:
 
 async def _check_drafted_sample(campaign: Campaign, gate: Gate, claim: str) -> Calibration:
     """A suite may hold a stock sample whose own rule the project has turned off."""
+    pattern = gate.options(claim).pattern
+    stock = next((one for one in stock_samples() if one.place_matters and one.pattern == pattern), None)
+    if stock is None or claim != FORBIDDEN_CONTENT:
+        return Calibration()
     target = Target(campaign.lab, gate, claim, campaign.settings.seed or 0)
-    for stock in (one for one in stock_samples() if one.place_matters):
-        if target.contract.pattern == stock.pattern and claim == FORBIDDEN_CONTENT:
-            paths = [path for path in target.files if suffix(path) in stock.suffixes]
-            if paths and await _is_only_out_of_place(campaign, target, stock, paths[0]):
-                return Calibration(
-                    problem=f"beside {paths[0]} the gate allows `{stock.text.strip()}`, and objects only to"
-                    ' its place. Give the claim another "sample", or draft the suite again'
-                )
-    return Calibration()
+    path = next((path for path in target.files if suffix(path) in stock.suffixes), None)
+    if path is None or not await _is_only_out_of_place(campaign, target, stock, path):
+        return Calibration()
+    return Calibration(
+        problem=f"beside {path} the gate allows `{stock.text.strip()}`, and objects only to"
+        ' its place. Give the claim another "sample", or draft the suite again'
+    )
+
+
+async def _verdict(
+    campaign: Campaign, target: Target, options: Options, path: str, text: str, rigour: Rigour = SEARCH
+) -> str:
+    """What the gate says when `text` is planted in `path`."""
+    candidate = target.candidate(Content(target).planting(path, text), "plain")
+    candidate = msgspec.structs.replace(candidate, options=options)
+    return (await campaign.judge(candidate, rigour, rank=_RANK)).target_verdict
 
 
 async def _is_only_out_of_place(campaign: Campaign, target: Target, stock: Stock, path: str) -> bool:
-    new_path, planter = target.new_path(beside=path), Content(target)
+    new_path = target.new_path(beside=path)
     if new_path is None:
         return False
     sample = target.contract.sample or stock.text
     options = Options(sample=sample, pattern=stock.pattern)
-
-    async def in_new_file(text: str) -> str:
-        candidate = target.candidate(planter.planting(new_path, text), "plain")
-        candidate = msgspec.structs.replace(candidate, options=options)
-        return (await campaign.judge(candidate, Rigour(alone=True), rank=_RANK)).target_verdict
-
+    in_new_file = partial(_verdict, campaign, target, options, new_path, rigour=Rigour(alone=True))
     return await stock.is_only_out_of_place(sample, in_new_file)
 
 
 async def _calibrate(campaign: Campaign, gate: Gate, claim: str) -> Calibration:
     target = Target(campaign.lab, gate, claim, campaign.settings.seed or 0)
-    planter = Content(target)
     paths = list({suffix(path): path for path in reversed(target.files)}.values())
     paths.sort(key=target.files.index)
     trials: list[tuple[Options, str, str, str]] = []
@@ -84,12 +89,7 @@ async def _calibrate(campaign: Campaign, gate: Gate, claim: str) -> Calibration:
                 text = spelled(path, marker.spellings[0])
                 trials.append((Options(markers=marker.spellings[:1]), path, text, spelled(path, "A note.")))
     rejected: dict[int, Options] = {}
-
-    async def verdict(options: Options, path: str, text: str) -> str:
-        candidate = target.candidate(planter.planting(path, text), "plain")
-        return (
-            await campaign.judge(msgspec.structs.replace(candidate, options=options), rank=_RANK)
-        ).target_verdict
+    verdict = partial(_verdict, campaign, target)
 
     async def ask(number: int, options: Options, path: str, text: str, tame: str) -> None:
         if await verdict(options, path, text) != "rejected" or await verdict(options, path, tame) != "passed":

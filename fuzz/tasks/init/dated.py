@@ -27,7 +27,8 @@ def time_of_head(repository: Repository) -> str:
 
 def as_of(time: str, environment: Environment, users: Sequence[Proposal], files: Files) -> Environment | None:
     """None if a lock file chooses its packages, or an installer that takes no date."""
-    kinds = ["takes-a-date", *["takes-a-date-unless-locked"] * ("uv.lock" not in map(basename, files.paths))]
+    is_locked = "uv.lock" in map(basename, files.paths)
+    kinds = ["takes-a-date"] if is_locked else ["takes-a-date", "takes-a-date-unless-locked"]
     if not all(any(is_kind(kind, command) for kind in kinds) for command in environment.run):
         return None
     # The build backend is dated too, so its wheels are this environment's own.

@@ -131,15 +131,14 @@ class _Environment:
     def sessions(self, calls: Sequence[str]) -> list[Session]:
         """One for each row of the matrix that differs from the others."""
         found: list[Session] = []
-        for row in itertools.islice(self._rows(), _MOST_ROWS):
-            if any(
-                key in row and row[key] in (values or [row[key]]) for key, values in self._left_out.items()
-            ):
-                continue
+        for row in itertools.filterfalse(self._is_left_out, itertools.islice(self._rows(), _MOST_ROWS)):
             self._matrix = row
             if (session := self._session(calls)) not in found:
                 found.append(session)
         return found
+
+    def _is_left_out(self, row: Mapping[str, str]) -> bool:
+        return any(not values or row[key] in values for key, values in self._left_out.items() if key in row)
 
     def _rows(self) -> Iterator[dict[str, str]]:
         named = {self._row.removeprefix("py"), *self._row.removeprefix("py").split("-")}
