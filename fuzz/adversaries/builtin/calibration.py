@@ -53,10 +53,10 @@ async def _check_drafted_sample(campaign: Campaign, gate: Gate, claim: str) -> C
 
 
 async def _verdict(
-    campaign: Campaign, target: Target, options: Options, path: str, text: str, rigour: Rigour = SEARCH
+    campaign: Campaign, planter: Content, options: Options, path: str, text: str, rigour: Rigour = SEARCH
 ) -> str:
     """What the gate says when `text` is planted in `path`."""
-    candidate = target.candidate(Content(target).planting(path, text), "plain")
+    candidate = planter.target.candidate(planter.planting(path, text), "plain")
     candidate = msgspec.structs.replace(candidate, options=options)
     return (await campaign.judge(candidate, rigour, rank=_RANK)).target_verdict
 
@@ -67,7 +67,7 @@ async def _is_only_out_of_place(campaign: Campaign, target: Target, stock: Stock
         return False
     sample = target.contract.sample or stock.text
     options = Options(sample=sample, pattern=stock.pattern)
-    in_new_file = partial(_verdict, campaign, target, options, new_path, rigour=Rigour(alone=True))
+    in_new_file = partial(_verdict, campaign, Content(target), options, new_path, rigour=Rigour(alone=True))
     return await stock.is_only_out_of_place(sample, in_new_file)
 
 
@@ -89,7 +89,7 @@ async def _calibrate(campaign: Campaign, gate: Gate, claim: str) -> Calibration:
                 text = spelled(path, marker.spellings[0])
                 trials.append((Options(markers=marker.spellings[:1]), path, text, spelled(path, "A note.")))
     rejected: dict[int, Options] = {}
-    verdict = partial(_verdict, campaign, target)
+    verdict = partial(_verdict, campaign, Content(target))
 
     async def ask(number: int, options: Options, path: str, text: str, tame: str) -> None:
         if await verdict(options, path, text) != "rejected" or await verdict(options, path, tame) != "passed":
